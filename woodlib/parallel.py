@@ -1,0 +1,80 @@
+"""All parallel work: joblib tasks on one thread each, with a progress bar."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import cv2
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit_lock = threading.Lock()
+_limit_holders = 0
+_limit_undo: tuple[Any, int]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to one thread.
+
+    Their threads would fight the workers, and sums would be rounded differently for each
+    number of workers. The limits are shared by the process, so the last to leave lifts them.
+    """
+    global _limit_holders, _limit_undo
+    with _limit_lock:
+        if not _limit_holders:
+            _limit_undo = threadpool_limits(1), cv2.getNumThreads()
+            cv2.setNumThreads(1)
+        _limit_holders += 1
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limit_holders -= 1
+            if not _limit_holders:
+                _limit_undo[0].restore_original_limits()
+                cv2.setNumThreads(_limit_undo[1])
+
+
+def run_all(
+    function: Callable[[T], R],
+    tasks: Sequence[T],
+    n_jobs: int,
+    description: str,
+    *,
+    threads: bool = False,
+    batch: int = 1,
+) -> list[R]:
+    """`function` of each task, in order.
+
+    Tasks should be paths and small values: Dask cannot recompute an array that was scattered
+    to a worker which then died. Ask for `threads` where `function` releases the GIL, which saves
+    starting processes, and for a `batch` where a task takes milliseconds.
+    """
+    if not tasks:
+        return []
+    batch = min(batch, math.ceil(len(tasks) / (4 * joblib.effective_n_jobs(n_jobs))))
+    batches = [tuple(tasks[start : start + batch]) for start in range(0, len(tasks), batch)]
+    parallel = joblib.Parallel(
+        n_jobs=n_jobs if len(batches) > 1 else 1,
+        prefer="threads" if threads else None,
+        batch_size=1,
+        return_as="generator",
+    )
+    results: list[R] = []
+    with one_thread(), tqdm(total=len(tasks), desc=description, leave=False) as bar:
+        for done in parallel(joblib.delayed(_run_batch)(function, some) for some in batches):
+            results += done
+            bar.update(len(done))
+    return results
+
+
+def _run_batch(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+    with one_thread():
+        return [function(task) for task in tasks]
