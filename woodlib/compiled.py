@@ -13,6 +13,8 @@ def compiled(function: Callable[..., Any]) -> Any:
     before = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(cache.folder() / "numba")  # type: ignore[attr-defined]
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        # "contract" allows fused multiply-add, and no other liberty with floating point.
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+        return jit(function)
     finally:
         numba.config.CACHE_DIR = before  # type: ignore[attr-defined]

@@ -1,0 +1,98 @@
+"""Preparing a grey image: crop, rescale, stretch, and cut into tiles."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from woodlib.errors import WoodlibError, suggest
+from woodlib.imagefile import read_image
+
+__all__ = ["GRIDS", "centre", "crop_box", "read_image", "rescale", "stretch", "tiles"]
+
+GRIDS = {"whole": (1, 1), "halves": (2, 1), "quarters": (2, 2), "ogrn": (2, 2)}  # rows, columns
+_LEVELS = 2**14
+
+
+def stretch(image: np.ndarray, saturation: float = 0.01) -> np.ndarray:
+    """Spread the grey levels over [0, 1], saturating that share of the pixels at each end.
+
+    >>> stretch(np.array([[0.2, 0.3, 0.4]]), saturation=0).round(2)
+    array([[0. , 0.5, 1. ]], dtype=float32)
+    """
+    image = np.asarray(image, np.float32)
+    darkest, brightest = float(image.min()), float(image.max())
+    if brightest - darkest <= 1e-6 * abs(brightest):
+        return np.zeros_like(image)
+    # A fine histogram finds both percentiles several times as fast as a partial sort.
+    step = (brightest - darkest) / (_LEVELS - 1)
+    counts = cv2.calcHist([image], [0], None, [_LEVELS], [darkest - step / 2, brightest + step / 2])
+    below = np.cumsum(counts, dtype=np.float64)
+    tail = int(saturation * image.size)
+    first, last = np.searchsorted(below, [tail + 1, below[-1] - tail])
+    if first >= last:  # nearly blank: keep what little there is
+        first, last = 0, _LEVELS - 1
+    stretched = image - np.float32(darkest + first * step)
+    stretched *= np.float32(1 / ((last - first) * step))
+    return np.clip(stretched, 0, 1, out=stretched)
+
+
+def rescale(image: np.ndarray, factor: float) -> np.ndarray:
+    """Resize by `factor`. Reducing averages over each new pixel's area, as a sensor would."""
+    if factor == 1:
+        return image
+    size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+
+
+def crop_box(shape: Sequence[int], margins: Sequence[float] | None) -> tuple[slice, slice]:
+    """The rows and columns left inside top, bottom, left and right `margins`.
+
+    A margin is in pixels, or a fraction of the side if it is below 1.
+
+    >>> crop_box((100, 200), (0.1, 0, 30, 0))
+    (slice(10, 100, None), slice(30, 200, None))
+    """
+    height, width = shape[:2]
+    top, bottom, left, right = (
+        round(margin * side if margin < 1 else margin)
+        for margin, side in zip(margins or [0] * 4, (height, height, width, width), strict=True)
+    )
+    return slice(top, max(top, height - bottom)), slice(left, max(left, width - right))
+
+
+def centre(box: tuple[slice, slice], side: int) -> tuple[slice, slice]:
+    """The middle of `box`, at most `side` pixels each way."""
+    spare = [max(0, span.stop - span.start - side) for span in box]
+    rows, columns = (
+        slice(span.start + cut // 2, span.stop - (cut + 1) // 2)
+        for span, cut in zip(box, spare, strict=True)
+    )
+    return rows, columns
+
+
+def tiles(image: np.ndarray, augment: str = "whole", random_state: int = 0) -> list[np.ndarray]:
+    """The tiles of one of the first paper's four data sets, in reading order.
+
+    `ogrn` cuts quarters and leaves the first Original, smooths the second with a Gaussian (σ = 1),
+    Rotates the third by 90°, and adds salt-and-pepper Noise (5%) to the fourth.
+
+    >>> [tile.shape for tile in tiles(np.zeros((10, 8)), "halves")]
+    [(5, 8), (5, 8)]
+    """
+    if augment not in GRIDS:
+        raise WoodlibError(f"There is no tiling {augment!r}. {suggest(augment, GRIDS)}")
+    rows, columns = GRIDS[augment]
+    height, width = image.shape[0] // rows, image.shape[1] // columns
+    cut = [
+        image[row * height : (row + 1) * height, column * width : (column + 1) * width]
+        for row in range(rows)
+        for column in range(columns)
+    ]
+    if augment == "ogrn":
+        from skimage.filters import gaussian
+        from skimage.util import random_noise
+
+        noisy = random_noise(cut[3], "s&p", rng=random_state, amount=0.05).astype(image.dtype)
+        cut[1:] = gaussian(cut[1], sigma=1), np.rot90(cut[2]), noisy
+    return cut
