@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+CHAPTERS ?= $(wildcard notebooks/*.py)
+
+# DATA travels in the environment, where neither make nor the shell interprets its characters.
+ifneq ($(value DATA),)
+export WOODLIB_DATA := $(value DATA)
+endif
+unexport DATA
+MAKEOVERRIDES :=
+
+.PHONY: book lab test pairs install
+
+book: $(READY)
+	$(BIN)/woodlib book
+
+# Kernels start in notebooks/, so a relative path is made absolute first.
+lab: $(READY)
+	case "$$WOODLIB_DATA" in ""|/*|"~"*) ;; *) WOODLIB_DATA="$$PWD/$$WOODLIB_DATA" ;; esac; \
+	$(BIN)/jupyter-lab --ServerApp.root_dir=. --FileContentsManager.preferred_dir=notebooks
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -rsfE -n 2 -m "not book and not manual"
+	$(BIN)/pytest -q -rsfE -m book tests/test_notebooks.py
+
+pairs: $(READY)
+	$(BIN)/python -m woodlib.book.sources $(CHAPTERS)
+
+install: $(READY)
+
+$(READY): requirements.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,128 @@
+"""Running chapters through papermill, side by side, in woodlib's own interpreter."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from woodlib import cache
+from woodlib.errors import WoodlibError
+
+
+def report(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def private_environment(work: Path) -> dict[str, str]:
+    """An environment in which the tools write only to `work` and the cache."""
+    folders = {
+        "WOODLIB_CACHE": cache.folder(),
+        "MPLCONFIGDIR": cache.folder() / "matplotlib",
+        "IPYTHONDIR": work / "ipython",
+        "JUPYTER_CONFIG_DIR": work / "jupyter",
+        "JUPYTER_DATA_DIR": work / "jupyter",
+        "JUPYTER_RUNTIME_DIR": work / "jupyter",
+        "TMPDIR": work / "tmp",
+    }
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    theirs = ("JUPYTER_PATH", "MPLBACKEND", "PYTHONSTARTUP")
+    return {
+        "OPENBLAS_NUM_THREADS": "1",  # its idle threads spin, and slow the other chapter
+        **{name: value for name, value in os.environ.items() if name not in theirs},
+        **{name: str(folder) for name, folder in folders.items()},
+        "TQDM_DISABLE": "1",
+    }
+
+
+def run_chapters(
+    notebooks: Mapping[str, NotebookNode], values: Mapping[str, Any], work: Path, at_once: int
+) -> dict[str, tuple[NotebookNode, float]]:
+    """Each notebook executed, with its seconds. The first failure stops the others."""
+    environment = private_environment(work)
+    kernels: list[AsyncKernelManager] = []
+    stopping = threading.Event()
+
+    class OwnKernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            # With no folder to search, "python3" is the running interpreter.
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            self.connection_file = str(work / "jupyter" / f"kernel-{id(self)}.json")
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            await super().start_kernel(**options | quiet | {"env": environment, "cwd": work})
+            kernels.append(self)
+            if stopping.is_set():
+                _kill(self)
+
+    def run(name: str) -> tuple[NotebookNode, float]:
+        report(f"Running {name}")
+        start = time.perf_counter()
+        with closing(ensure_event_loop()):  # papermill would leave this thread's loop open
+            executed = _execute(name, notebooks[name], values, OwnKernel)
+        return executed, time.perf_counter() - start
+
+    # papermill warns of a parameter that a chapter does not list, and logs what it then raises.
+    logger = logging.getLogger("papermill")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    pool = ThreadPoolExecutor(at_once)
+    results = {}
+    try:
+        running = {pool.submit(run, name): name for name in notebooks}
+        for done in as_completed(running):
+            name = running[done]
+            results[name] = done.result()
+            report(f"Finished {name} in {results[name][1]:.0f} s ({len(results)}/{len(running)})")
+    finally:
+        stopping.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        for kernel in kernels:
+            _kill(kernel)
+        pool.shutdown()
+        logger.setLevel(level)
+    return results
+
+
+def _kill(kernel: AsyncKernelManager) -> None:
+    if process := getattr(kernel.provisioner, "process", None):
+        process.kill()
+
+
+def _execute(
+    name: str, notebook: NotebookNode, values: Mapping[str, Any], kernel: type
+) -> NotebookNode:
+    try:
+        return papermill.execute_notebook(
+            notebook,
+            None,
+            dict(values),
+            kernel_name="python3",
+            kernel_manager_class=kernel,
+            progress_bar=False,
+            start_timeout=300,
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = f"{error.ename}: {error.evalue}".removeprefix("WoodlibError: ")
+        opening = error.source.strip().partition("\n")[0]
+        raise WoodlibError(
+            f"Chapter {name} failed in the cell that begins `{opening}`.\n{cause}"
+        ) from None
+    except DeadKernelError:
+        raise WoodlibError(
+            f"Chapter {name} failed: its Python process was ended, most often for lack of memory. "
+            "Try again with --set n_jobs=1."
+        ) from None

@@ -1,0 +1,127 @@
+"""The Sphinx extension that makes the site: boxes, folded solutions, and scripts kept offline."""
+
+import json
+import os
+import shutil
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util.docutils import SphinxDirective
+
+PLOTLY_TYPE = "application/vnd.plotly.v1+json"
+
+# What goes before and after a run of cells with this tag.
+_FRAMES = {
+    "solution": ('<details class="solution"><summary>Solution</summary>', "</details>"),
+    "exercise": ('<div class="box exercise">', "</div>"),
+    "objectives": ('<div class="box objectives">', "</div>"),
+    "remember": ('<div class="box remember">', "</div>"),
+    "note": ('<div class="box note">', "</div>"),
+}
+_SCRIPTS = {
+    "plotly": "package_data/plotly.min.js",
+    "sphinx-mathjax-offline": "static/mathjax/tex-svg-full.js",
+}
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    os.environ["TQDM_DISABLE"] = "1"  # for the kernels of a plain `jupyter-book build`
+    app.add_directive("chapter-figure", ChapterFigure)
+    app.connect("source-read", _frame_cells)
+    app.connect("doctree-resolved", _borrow_figures)
+    app.connect("html-page-context", _drop_thebe, priority=900)
+    app.connect("build-finished", _copy_scripts)
+    return {"parallel_read_safe": True}
+
+
+class PlotlyRenderer:
+    """MyST-NB's plug-in for plotly outputs, which `book.js` then draws."""
+
+    mime_priority_overrides = [("html", PLOTLY_TYPE, 1)]
+
+    @staticmethod
+    def handle_mime(renderer: Any, data: Any, inline: bool) -> list[nodes.Element] | None:
+        environment = renderer.renderer.sphinx_env
+        ours = environment is not None and __name__ in environment.config.extensions
+        if data.mime_type != PLOTLY_TYPE or not ours:  # other books load the plug-in too
+            return None
+        renderer.add_js_file("plotly", "plotly.min.js", {"defer": "defer"})
+        alt = data.output_metadata.get(PLOTLY_TYPE, {}).get("alt", "An interactive figure")
+        content = json.dumps(data.content).replace("<", "\\u003c")
+        markup = (
+            f'<div class="scrolls"><div class="plotly-figure" role="img" aria-label="{alt}">'
+            f'<script type="application/json">{content}</script></div></div>'
+        )
+        return [nodes.raw(text=markup, format="html")]
+
+
+class ChapterFigure(SphinxDirective):
+    """`{chapter-figure} CHAPTER NAME` repeats a chapter's matplotlib figure on another page."""
+
+    required_arguments = 2
+
+    def run(self) -> list[nodes.Node]:
+        return [nodes.container(borrowed=self.arguments)]
+
+
+def _borrow_figures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    for place in [node for node in doctree.findall(nodes.container) if "borrowed" in node]:
+        chapter, name = place["borrowed"]
+        outputs = app.env.get_doctree(f"notebooks/{chapter}").findall(nodes.raw)
+        found = [node.deepcopy() for node in outputs if f'id="figure-{name}"' in node.astext()]
+        absent = "The figure that belongs here was not drawn in this build."
+        place.replace_self(found[:1] or nodes.paragraph("", "", nodes.emphasis(text=absent)))
+
+
+def _frame_cells(app: Sphinx, docname: str, source: list[str]) -> None:
+    """Turn cell tags into boxes here, so that the notebooks stay plain for JupyterLab."""
+    if not app.env.doc2path(docname).endswith(".ipynb"):
+        return
+    notebook = json.loads(source[0])
+    cells: list[dict[str, Any]] = []
+    for frame, run in groupby(notebook["cells"], _frame):
+        if frame:
+            before, after = (
+                {"cell_type": "markdown", "id": f"frame-{len(cells)}-{end}", "metadata": {}}
+                | {"source": markup}
+                for end, markup in enumerate(frame)
+            )
+            cells += [before, *run, after]
+        else:
+            cells += run
+    for cell in cells:
+        tags = cell["metadata"].get("tags", [])
+        if "injected-parameters" in tags:  # the page's first box states them
+            tags.append("remove-cell")
+        if "parameters" in tags:
+            tags.append("hide-input")
+            cell["metadata"]["mystnb"] = {
+                "code_prompt_show": "Show the parameters",
+                "code_prompt_hide": "Hide the parameters",
+            }
+    source[0] = json.dumps(notebook | {"cells": cells})
+
+
+def _frame(cell: dict[str, Any]) -> tuple[str, str] | None:
+    tags = cell["metadata"].get("tags", [])
+    return next((frame for tag, frame in _FRAMES.items() if tag in tags), None)
+
+
+def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
+    """Jupyter Book always loads Thebe, which runs cells on a server and here only logs errors."""
+    context["script_files"][:] = [
+        script
+        for script in context["script_files"]
+        if "thebe" not in f"{script.filename}{script.attributes}".lower()
+    ]
+
+
+def _copy_scripts(app: Sphinx, error: Exception | None) -> None:
+    if error is None and app.builder.format == "html":
+        for package, name in _SCRIPTS.items():
+            script = Path(str(files(package))) / name
+            shutil.copyfile(script, Path(app.outdir, "_static", script.name))

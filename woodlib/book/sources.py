@@ -1,0 +1,150 @@
+"""The book's sources: finding them, reading chapters, and copying them out."""
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import jupytext
+import nbformat
+import yaml
+from nbformat import NotebookNode
+
+from woodlib.errors import WoodlibError, some_of
+from woodlib.files import atomic
+
+_KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+
+
+def find_sources(sources: Path | None = None) -> Path:
+    """The folder with `_config.yml`, `book/` and `notebooks/`: the one given, or woodlib's own."""
+    if sources is None:
+        package = Path(__file__).parents[1]
+        return package / "_sources" if (package / "_sources").is_dir() else package.parent
+    for needed in ("_config.yml", "book/_toc.yml"):
+        if not Path(sources, needed).is_file():
+            raise WoodlibError(
+                f"{sources} has no {needed}. Give a folder that `woodlib sources` wrote."
+            )
+    return Path(sources).absolute()
+
+
+def chapter_names(sources: Path) -> list[str]:
+    """The notebooks that the table of contents lists, in its order."""
+    toc = sources / "book/_toc.yml"
+    try:
+        parts = yaml.safe_load(toc.read_text("utf-8"))["parts"]
+        files = [Path(entry.get("file", "")) for part in parts for entry in part["chapters"]]
+    except (yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
+        raise WoodlibError(f"{toc} is not a list of parts with chapters: {error}") from None
+    return [file.stem for file in files if file.parent.name == "notebooks"]
+
+
+def read_chapter(script: Path) -> NotebookNode:
+    """A chapter's `.py` as a notebook without outputs, the same on every reading."""
+    if not script.is_file():
+        raise WoodlibError(f"{script} is missing. Restore it, or take it out of book/_toc.yml.")
+    notebook = jupytext.reads(script.read_text("utf-8-sig"), "py:percent")
+    notebook.metadata = nbformat.from_dict(
+        {"kernelspec": _KERNEL, "language_info": {"name": "python", "pygments_lexer": "ipython3"}}
+    )
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
+        if {"hide-input", "solution"} & {*tags(cell)}:
+            cell.metadata["jupyter"] = {"source_hidden": True}  # folded in JupyterLab
+    return notebook
+
+
+def tags(cell: NotebookNode) -> list[str]:
+    return list(cell.metadata.get("tags", []))
+
+
+def refuse_newer_notebook(script: Path) -> None:
+    """The book is built from the `.py`, so an edit made only in the `.ipynb` would be lost."""
+    pair = script.with_suffix(".ipynb")
+    if pair.is_file() and pair.stat().st_mtime > script.stat().st_mtime:
+        edited, built = (
+            [cell.source.strip() for cell in notebook.cells if cell.source.strip()]
+            for notebook in (nbformat.read(pair, 4), read_chapter(script))
+        )
+        if edited != built:
+            raise WoodlibError(
+                f"{pair} has changes that {script.name} lacks, and the book is built from the .py. "
+                f"Carry them over with `jupytext --to py:percent {pair.name}` in that folder."
+            )
+
+
+def write_notebook(notebook: NotebookNode, path: Path) -> None:
+    with atomic(path) as draft:
+        draft.write_text(nbformat.writes(notebook) + "\n", "utf-8", newline="\n")
+
+
+def write_pairs(scripts: Iterable[Path]) -> None:
+    """Write the output-free `.ipynb` beside each chapter's `.py`."""
+    for script in scripts:
+        write_notebook(read_chapter(script), script.with_suffix(".ipynb"))
+
+
+def source_files(sources: Path) -> Iterator[Path]:
+    """Every file of the book, relative to `sources`."""
+    yield Path("_config.yml")
+    for path in sorted([*sources.glob("book/**/*"), *sources.glob("notebooks/**/*")]):
+        name = path.relative_to(sources)
+        if path.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+            yield name
+
+
+def copy_sources(folder: Path, sources: Path | None = None) -> Path:
+    """Copy the book's sources into `folder`, to edit and to build from. Overwrites nothing."""
+    sources, folder = find_sources(sources), Path(folder)
+    names = list(source_files(sources))
+    _refuse_to_overwrite(folder, names)
+    for name in names:
+        with atomic(folder / name) as draft:
+            shutil.copyfile(sources / name, draft)
+    return folder
+
+
+def write_student_notebooks(folder: Path, sources: Path | None = None) -> list[Path]:
+    """Write each chapter into `folder` with its solutions taken out. Overwrites nothing."""
+    sources, folder = find_sources(sources), Path(folder)
+    notebooks = {
+        Path(f"{name}.ipynb"): without_solutions(read_chapter(sources / "notebooks" / f"{name}.py"))
+        for name in chapter_names(sources)
+    }
+    _refuse_to_overwrite(folder, notebooks)
+    for name, notebook in notebooks.items():
+        write_notebook(notebook, folder / name)
+    return [folder / name for name in notebooks]
+
+
+def without_solutions(notebook: NotebookNode) -> NotebookNode:
+    """`notebook` with one empty cell in the place of each solution."""
+    cells = []
+    for solution, run in groupby(notebook.cells, lambda cell: "solution" in tags(cell)):
+        if solution:
+            cells.append(nbformat.v4.new_code_cell("# Your answer", id=next(run).id))
+        else:
+            cells += run
+    for cell in cells:
+        if cell.cell_type == "markdown":  # the glossary and the manual do not travel with them
+            cell.source = re.sub(r"\[([^\[\]]*)\]\(\.\./book/[^)]*\)", r"\1", cell.source)
+    notebook.cells = cells
+    return notebook
+
+
+def _refuse_to_overwrite(folder: Path, names: Iterable[Path]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise WoodlibError(f"{folder} is a file. Give a folder.")
+    if taken := [name.as_posix() for name in names if (folder / name).exists()]:
+        raise WoodlibError(
+            f"{folder} already holds {some_of(taken, 3)}. Nothing was written. Choose a new folder."
+        )
+
+
+if __name__ == "__main__":
+    import sys
+
+    write_pairs(map(Path, sys.argv[1:]))
