@@ -7,4 +7,7 @@ addEventListener("DOMContentLoaded", () => {
       new ResizeObserver(() => box.offsetWidth && Plotly.Plots.resize(box)).observe(box),
     );
   }
+  for (const image of document.querySelectorAll(".woodlib-figure img")) {
+    image.addEventListener("click", () => image.parentElement.classList.toggle("enlarged"));
+  }
 });

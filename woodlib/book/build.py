@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import platform
 import re
 import shutil
@@ -22,6 +23,7 @@ from woodlib.book import sources as book
 from woodlib.book.chapter import open_collection
 from woodlib.book.run import private_environment, report, run_chapters
 from woodlib.collection import Collection
+from woodlib.collection.folder import manifest_in
 from woodlib.errors import WoodlibError
 from woodlib.files import publishing
 from woodlib.parameters import Parameters
@@ -96,7 +98,7 @@ def _check(parameters: Parameters, out: Path, sources: Path) -> tuple[Parameters
     report("Checking the collection")
     parameters, collection = open_collection(parameters)
     data = collection.source.resolve()
-    if out.resolve().is_relative_to(data) and not (data / "manifest.csv").exists():
+    if out.resolve().is_relative_to(data) and not manifest_in(data):
         raise WoodlibError(
             f"{out} is inside the collection, where its figures would be taken for images of "
             "wood. Give another folder with --out."
@@ -143,7 +145,7 @@ def _build_site(
     A warning fails the build. With `only` some chapters, links may point at what was left out,
     so that just the other warnings of those chapters do.
     """
-    staged = book.copy_sources(work / "site", sources)
+    staged = book.copy_sources(work / "site", sources).resolve()
     for name, notebook in pages.items():
         book.write_notebook(notebook, staged / "notebooks" / f"{name}.ipynb")
     try:
@@ -161,15 +163,15 @@ def _build_site(
         encoding="utf-8",
         errors="replace",
     )
-    lines = done.stderr.replace(f"{staged}/", "").strip().splitlines()
+    lines = done.stderr.replace(f"{staged}{os.sep}", "").replace(os.sep, "/").splitlines()
     faults = [line for line in lines if re.search("(WARNING|ERROR|CRITICAL):", line)]
     if only:
         own = tuple(f"notebooks/{name}" for name in only)
         faults = [line for line in faults if line.startswith(own) and "xref_missing" not in line]
     if faults or done.returncode:
-        # Sphinx names a crash before Jupyter Book adds its traceback.
-        cause = "\n".join(lines).partition("Traceback (most recent")[0].strip() or lines[-1]
-        raise WoodlibError("The site could not be built.\n" + ("\n".join(faults) or cause))
+        # A crash is told in the lines that are neither a traceback's nor a banner's.
+        told = [line for line in lines if not re.match(r"$|\s|Traceback|The above|.*=====", line)]
+        raise WoodlibError("\n".join(["The site could not be built.", *(faults or told[:6])]))
     return staged / "_build" / "html"
 
 

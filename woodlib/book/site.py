@@ -12,6 +12,8 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
+from woodlib.parameters import HELP, Parameters
+
 PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 # What goes before and after a run of cells with this tag.
@@ -31,6 +33,7 @@ _SCRIPTS = {
 def setup(app: Sphinx) -> dict[str, Any]:
     os.environ["TQDM_DISABLE"] = "1"  # for the kernels of a plain `jupyter-book build`
     app.add_directive("chapter-figure", ChapterFigure)
+    app.add_directive("parameter-table", ParameterTable)
     app.connect("source-read", _frame_cells)
     app.connect("doctree-resolved", _borrow_figures)
     app.connect("html-page-context", _drop_thebe, priority=900)
@@ -57,6 +60,18 @@ class PlotlyRenderer:
             f'<script type="application/json">{content}</script></div></div>'
         )
         return [nodes.raw(text=markup, format="html")]
+
+
+class ParameterTable(SphinxDirective):
+    """`{parameter-table}` lists the parameters from their one definition."""
+
+    def run(self) -> list[nodes.Node]:
+        rows = ["| name | meaning |", "|---|---|"]
+        for name, meaning in HELP.items():
+            default = getattr(Parameters, name)
+            meaning += "" if default is None else f" Default: {default}."
+            rows.append(f"| `{name}` | {meaning} |")
+        return self.parse_text_to_nodes("\n".join(rows))
 
 
 class ChapterFigure(SphinxDirective):

@@ -58,7 +58,7 @@ def value_html(value: Any, spec: str = "", group: str = "tree") -> str:
     if isinstance(value, str):
         return html.escape(value)
     if not spec and isinstance(value, float | np.floating):
-        spec = ".3f" if abs(value) < 10 else ",.1f"
+        spec = ".3f" if abs(float(value)) < 10 else ",.1f"
     return html.escape(format(value, spec))
 
 

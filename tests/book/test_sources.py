@@ -1,0 +1,56 @@
+import os
+
+import nbformat
+import pytest
+
+from woodlib.book import sources as book
+from woodlib.errors import WoodlibError
+
+
+@pytest.fixture
+def one_chapter(tmp_path, example_chapter):
+    folder = book.copy_sources(tmp_path / "sources")
+    link = "\n# %% [markdown]\n# See [a ray](../book/glossary.md#ray).\n"
+    (folder / "notebooks/14_brightness.py").write_text(example_chapter + link, "utf-8")
+    (folder / "book/_toc.yml").write_text("parts: [chapters: [file: notebooks/14_brightness]]")
+    return folder
+
+
+def test_student_notebooks_keep_the_exercises_and_lose_the_solutions(one_chapter, tmp_path):
+    (path,) = book.write_student_notebooks(tmp_path / "class", one_chapter)
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    *_, exercise, answer, link = (cell.source for cell in notebook.cells)
+    assert exercise.startswith("**Exercise 14.1.**")
+    assert (answer, link) == ("# Your answer", "See a ray.")
+    assert "medians" not in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [(book.copy_sources, "book/_toc.yml"), (book.write_student_notebooks, "14_brightness.ipynb")],
+)
+def test_nothing_is_written_where_a_file_would_be_lost(one_chapter, tmp_path, write, name):
+    mine = tmp_path / "mine" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("my work")
+    with pytest.raises(WoodlibError, match=f"already holds {name}"):
+        write(tmp_path / "mine", one_chapter)
+    assert [path for path in (tmp_path / "mine").rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == "my work"
+
+
+def test_an_edit_made_only_in_the_notebook_is_not_ignored(one_chapter):
+    script = one_chapter / "notebooks/14_brightness.py"
+    book.write_pairs([script])
+    os.utime(script, (0, 0))
+    book.refuse_newer_notebook(script)
+    pair = script.with_suffix(".ipynb")
+    pair.write_text(pair.read_text("utf-8").replace("dark wood", "pale wood"), "utf-8")
+    with pytest.raises(WoodlibError, match="has changes that 14_brightness.py lacks"):
+        book.refuse_newer_notebook(script)
+
+
+def test_a_folder_that_is_not_a_book_is_refused(tmp_path):
+    with pytest.raises(WoodlibError, match="has no _config.yml"):
+        book.find_sources(tmp_path)
