@@ -27,10 +27,12 @@ class Canvas:
     def __init__(self, width: float, height: float, pixel: float) -> None:
         self.width, self.height, self.pixel = width, height, pixel
         shape = (math.ceil(height / pixel), math.ceil(width / pixel))
-        self.cell = np.full(shape, OPEN, np.int32)
-        self.near = np.full(shape, _FAR, np.float32)  # to the nearest edge of the cell
-        self.next = np.full(shape, _FAR, np.float32)  # to the next nearest
-        self.veil = np.zeros(shape, np.float32)  # wall that lies behind the lumen, in the section
+        grids = np.empty((4, *shape), np.float32)  # one block is quicker to get than four
+        self.cell = grids[0].view(np.int32)
+        self.near = grids[1]  # the distance to the nearest edge of the cell
+        self.next = grids[2]  # and to the next nearest
+        self.veil = grids[3]  # how much wall lies behind the lumen, within the section
+        self.cell[:], self.near[:], self.next[:], self.veil[:] = OPEN, _FAR, _FAR, 0
         self.cells = np.empty((0, 6))
 
     def add_cells(
@@ -80,7 +82,7 @@ class Canvas:
         A `weight` in µm² lets a cell push its neighbours back (a power diagram).
         """
         order = np.argsort(y)
-        centres = np.stack(np.broadcast_arrays(x, y, 1.2 * size, weight), axis=-1)[order]
+        centres = np.stack(np.broadcast_arrays(x, y, 1.15 * size, weight), axis=-1)[order]
         best = np.empty((3, _BAND, self.cell.shape[1]), np.int64)
         grids, cells = (self.cell, self.near, self.next), cells[order]
         reach = centres[:, 2].max(initial=0)
@@ -111,13 +113,14 @@ def _strands(
     cells: np.ndarray,
     see_through: float,
 ) -> None:
+    per_pixel, per_step = 1 / pixel, 1 / STEP
     for top in range(0, rows, _BAND):
         for strand in range(len(left)):
             end = 0
             for row in range(top, min(top + _BAND, rows)):
                 y = (row + 0.5) * pixel
-                point = int(y / STEP)
-                part = y / STEP - point
+                point = int(y * per_step)
+                part = y * per_step - point
                 left_step = left[strand, point + 1] - left[strand, point]
                 right_step = right[strand, point + 1] - right[strand, point]
                 x0 = left[strand, point] + part * left_step
@@ -128,11 +131,11 @@ def _strands(
                 slant, past_end = slants[strand, end], y - ends[strand, end]
                 before, after = cells[strand, end], cells[strand, end + 1]
                 # These turn distances along the axes into distances square to each wall.
-                square0 = 1 / math.sqrt(1 + (left_step / STEP) ** 2)
-                square1 = 1 / math.sqrt(1 + (right_step / STEP) ** 2)
+                square0 = 1 / math.sqrt(1 + (left_step * per_step) ** 2)
+                square1 = 1 / math.sqrt(1 + (right_step * per_step) ** 2)
                 square_end = 1 / math.sqrt(1 + slant**2)
-                first = max(math.ceil(x0 / pixel - 0.5), 0)
-                for column in range(first, min(math.ceil(x1 / pixel - 0.5), columns)):
+                first = max(math.ceil(x0 * per_pixel - 0.5), 0)
+                for column in range(first, min(math.ceil(x1 * per_pixel - 0.5), columns)):
                     x = (column + 0.5) * pixel
                     past = past_end - slant * (x - (x0 + x1) / 2)
                     owner = after if past > 0 else before
@@ -160,16 +163,23 @@ def _ovals(
         x, y, a, b = ovals[oval, 0], ovals[oval, 1], ovals[oval, 2], ovals[oval, 3]
         top, bottom = ovals[oval, 4], ovals[oval, 5]
         wide, high = 1.1 * a + 12, 1.1 * b + 12
-        first, last = (
-            int(max(y - high, top) / pixel + 0.5),
-            int(min(y + high, bottom) / pixel + 0.5),
-        )
-        for row in range(max(first, 0), min(last, cell.shape[0])):
+        lower = min(oval + 1, len(ovals) - 1)
+        first, last = max(y - high, top - 0.4 * a), min(y + high, bottom + 0.4 * ovals[lower, 2])
+        start, stop = int((x - wide) / pixel), int((x + wide) / pixel) + 1
+        for row in range(max(int(first / pixel), 0), min(int(last / pixel) + 1, cell.shape[0])):
             dy = (row + 0.5) * pixel - y
-            to_neighbour = min(y + dy - top, bottom - y - dy)
-            start, stop = int((x - wide) / pixel), int((x + wide) / pixel) + 1
             for column in range(max(start, 0), min(stop, cell.shape[1])):
-                u, v = ((column + 0.5) * pixel - x) / a, dy / b
+                dx = (column + 0.5) * pixel - x
+                # The wall between two members of a multiple leans and bows as the lower one says.
+                off = dx + x - ovals[lower, 0]
+                roof = top + dx * (2 * warps[oval, 3] + warps[oval, 4] * dx / a)
+                floor = bottom + off * (
+                    2 * warps[lower, 3] + warps[lower, 4] * off / ovals[lower, 2]
+                )
+                to_neighbour = min(y + dy - roof, floor - y - dy)
+                if to_neighbour < 0:
+                    continue
+                u, v = dx / a, dy / b
                 warp = warps[oval, 0] * v + warps[oval, 1] * u * v + warps[oval, 2] * v * v
                 depth = (1 - math.sqrt((u + warp) ** 2 + v * v)) * (a + b) / 2
                 if depth > 0:

@@ -25,11 +25,11 @@ def add_cells(
     lumen = traits.fibre_diameter / 2 - traits.fibre_wall
     # By tissue: vessel, ray, fibre, axial parenchyma.
     wall = np.array([VESSEL_WALL, 1.3, traits.fibre_wall, 1.2])[tissue]
-    corner = np.array([9.0, 3.0, 0.75 * lumen, 4.5])[tissue]
+    corner = np.array([14.0, 3.5, 0.85 * lumen, 6.5])[tissue]
     tone = np.array([1.35, 1.25, 1.0, 1.15])[tissue]
     filled = np.array([0, traits.deposits, 0, 0.3 * traits.deposits])[tissue]
-    contents = np.array([0, 0.1, 0, 0.02])[tissue]
-    contents = contents + (rng.random(tissue.shape) < filled) * rng.uniform(0.1, 1, tissue.shape)
+    contents = np.array([0, 0.05 + 0.25 * traits.deposits, 0, 0.02])[tissue]
+    contents = contents + (rng.random(tissue.shape) < filled) * rng.random(tissue.shape) ** 2
     wall = wall * thickening * scatter(rng, 0.08, tissue.shape)
     tone = tone * scatter(rng, 0.06, tissue.shape)
     return canvas.add_cells(tissue, wall, corner * rounding, tone, contents, pits)

@@ -21,7 +21,7 @@ def scatter(rng: np.random.Generator, spread: Any, shape: Any = None) -> Any:
 
 
 def waves(rng: np.random.Generator, shape: tuple[int, ...], across: float, along: float) -> Any:
-    """Smooth 2-D noise of about unit size, which changes every `across` rows and `along` columns."""
+    """Smooth noise of about unit size, which changes every `across` rows and `along` columns."""
     knots = (math.ceil(shape[0] / across) + 1, math.ceil(shape[1] / along) + 1)
     rows = shape[0] if across == 1 else knots[0]
     noise = rng.standard_normal((rows, knots[1]), dtype=np.float32)

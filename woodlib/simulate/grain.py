@@ -42,11 +42,12 @@ def cut(
     centre, radius, offset = (values[met, None] for values in vessels)
     y = curve_points(height)
     # A vessel is never quite parallel to the knife, so it widens and narrows in the section.
-    drift = offset + 0.3 * waves(rng, (len(centre) + 1, len(y)), 1, 220)[1:]
-    chords = 2 * radius * np.maximum(1 - drift**2, 0) ** 0.7
+    drift = offset + 0.2 * waves(rng, (len(centre) + 1, len(y)), 1, 260)[1:]
+    chords = 2 * radius * np.maximum(1 - drift**2, 0) ** 0.6
     free = (np.abs(places - centre) > chords.mean(1, keepdims=True) / 2).all(0)
     parenchyma = parenchyma | (rng.random(len(places)) < diffuse_share(traits))
     kept = free & (~parenchyma | (rng.random(len(places)) < 1 / PARENCHYMA_SIZE))
+    kept[[0, -1]] = True  # even if one giant vessel fills the view
     tissue = np.where(parenchyma, PARENCHYMA, FIBRE)[kept]
     swell = np.where(tissue == FIBRE, 0.22, 0.08)[:, None] * waves(rng, (kept.sum(), len(y)), 1, 60)
     widths = (sizes * np.where(parenchyma, PARENCHYMA_SIZE, 1))[kept, None] * (1 + swell).clip(0.3)
@@ -74,14 +75,21 @@ def draw_strands(
     slants = np.array([0.35, 0, 14, 0.12])[tissue, None] * scatter(rng, 0.35, ends.shape)
     slants *= rng.choice([-1, 1], ends.shape)
 
+    for strand in np.flatnonzero(tissue == VESSEL):  # each element is a little barrel
+        from_end = np.abs(curve_points(canvas.height)[:, None] - ends[strand]).min(1)
+        waist = 0.035 * strands.widths[strand] * np.exp(-from_end / 45)
+        edges[strand : strand + 2] += [waist, -waist]
+
     kinds = np.broadcast_to(tissue[:, None], ends.shape)
     thickening = np.where(kinds == FIBRE, 0.85, 1)
     pits = 8.0 * (kinds == VESSEL)
-    cells = add_cells(canvas, traits, kinds, rng, thickening=thickening, rounding=0.4, pits=pits)
+    cells = add_cells(canvas, traits, kinds, rng, thickening=thickening, rounding=0.5, pits=pits)
     # The section is as thick as a fibre, so it holds more or less of the wall behind each lumen.
-    behind = 1.3 * traits.fibre_wall / traits.fibre_diameter
-    mean, spread = np.array([[0.13, 0.08, behind, 0.1], [0.2, 0.03, 0.22, 0.06]])[:, tissue, None]
-    veil = (mean + spread * waves(rng, strands.widths.shape, 1, 55)).clip(0, 0.95)
+    behind = 0.85 * traits.fibre_wall / traits.fibre_diameter
+    mean, spread = np.array([[0.13, 0.08, behind, 0.12], [0.2, 0.03, 0.2, 0.07]])[:, tissue, None]
+    shape = strands.widths.shape
+    veil = mean + spread * (waves(rng, shape, 1, 55) + 0.2 * waves(rng, shape, 1, 7))
+    veil = veil.clip(0, 0.95)
     canvas.strands(edges[:-1], edges[1:], veil, ends, slants, np.where(kinds == RAY, OPEN, cells))
     return edges
 
@@ -100,6 +108,7 @@ def _edges(strands: Strands, rng: np.random.Generator) -> np.ndarray:
     widths -= soft * squeeze.clip(-0.6, 0.6)
     drift = (widths - usual).cumsum(0)
     sway = 6 * waves(rng, widths.shape, 40, 90)
+    sway += 0.45 * waves(rng, widths.shape, 1, 6)
     edges = usual.cumsum(0) + drift - _among_neighbours(drift, 14) + sway - MARGIN
     return np.maximum.accumulate(np.concatenate([edges[:1] - widths[:1], edges]))
 

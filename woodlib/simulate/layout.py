@@ -18,7 +18,7 @@ from woodlib.simulate.traits import Traits
 
 VESSEL_WALL = 3.0
 PARENCHYMA_SIZE = 1.3  # of a fibre's diameter
-RAY_CELL_WIDTH = 14.0
+RAY_CELL_WIDTH = 15.0
 _LONGEST_MULTIPLE = 5
 _TRIES = 60
 
@@ -56,15 +56,25 @@ def lay_out(traits: Traits, width: float, height: float, rng: np.random.Generato
     ring = np.searchsorted(starts, y)
     grown = starts[ring] - y  # since the spring
     left = rings[ring] - grown
-    contrast = max(traits.ring_contrast, 0.7 * traits.ring_porous)
-    latewood = contrast * (0.65 * np.exp(-left / 70) + 0.35 * (grown / rings[ring]) ** 2)
+    contrast = max(traits.ring_contrast, 0.8 * traits.ring_porous)
+    latewood = contrast * (0.6 * np.exp(-((left / 65) ** 2)) + 0.4 * (grown / rings[ring]) ** 2)
 
+    vessel_size, frequency = 1 - 0.5 * latewood, np.ones(len(y))
     if traits.ring_porous:
-        vessel_size = 1 + 1.7 * np.exp(-((grown / (0.22 * rings[ring])) ** 4)) - 0.5 * latewood
-    else:
-        vessel_size = 1 - 0.5 * latewood
-    vessels = _vessels(traits, rays, vessel_size, width, height, rng)
-    return Layout(rays, vessels, _parenchyma(traits, vessels, width, len(y), rng), latewood)
+        # Each spring makes a row of wide pores: as many as fit, or a third of all the vessels.
+        pores = np.abs(grown / traits.vessel_diameter - 1.6) < 0.6
+        in_ring = traits.vessel_density * traits.ring_width / 1e6
+        share = min(1 / (3.2 * traits.vessel_diameter) / in_ring, 1 / 3)
+        crowding = share / (1 - share) * traits.ring_width / (1.2 * traits.vessel_diameter)
+        frequency = np.where(
+            pores, crowding, np.where(grown < 3.2 * traits.vessel_diameter, 0.2, 1.3)
+        )
+        vessel_size[pores] = 3
+    vessels = _vessels(traits, rays, vessel_size, frequency, width, height, rng)
+    parenchyma = _parenchyma(traits, vessels, width, len(y), rng)
+    if traits.parenchyma == "aliform":  # as in many legumes, a marginal line closes each ring
+        parenchyma[left < 2 * traits.fibre_diameter * contrast] = True
+    return Layout(rays, vessels, parenchyma, latewood)
 
 
 def ray_outline(along: Any) -> Any:
@@ -76,19 +86,28 @@ def _vessels(
     traits: Traits,
     rays: np.ndarray,
     size_by_row: np.ndarray,
+    frequency: np.ndarray,
     width: float,
     height: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Solitary vessels and radial multiples, which keep clear of each other."""
     wanted = int(traits.vessel_density * width * height / 1e6 + rng.random())
-    members = rng.geometric(1 / traits.vessel_grouping, wanted).clip(1, _LONGEST_MULTIPLE)
+    # Steps of the golden ratio give every part of the ring its share, however many we use.
+    turns = (rng.random() + 0.618034 * np.arange(wanted)) % 1
+    y = np.interp(
+        turns, frequency.cumsum() / frequency.sum(), np.linspace(0, height, len(frequency))
+    )
+    companions = (traits.vessel_grouping - 1) * (size_by_row < 2)  # earlywood pores stand alone
+    members = (1 + rng.poisson(companions[(y / STEP).astype(int)])).clip(1, _LONGEST_MULTIPLE)
     members = np.diff(np.minimum(members.cumsum(), wanted), prepend=0)
     present = np.arange(_LONGEST_MULTIPLE) < members[members > 0, None]
     groups = len(present)
-    y = rng.uniform(0, height, (groups, 1))
-    size = size_by_row[(y / STEP).astype(int)] / size_by_row.mean()
-    size = size * scatter(rng, 0.17, (groups, 1)) * scatter(rng, 0.12, present.shape)
+    y = y[:groups, None]
+    size = size_by_row[(y / STEP).astype(int)] / np.average(
+        size_by_row, weights=frequency * (1 + companions)
+    )
+    size = size * scatter(rng, 0.14, (groups, 1)) * scatter(rng, 0.16, present.shape)
     half_width = traits.vessel_diameter / 2 * size + VESSEL_WALL
     solitary = present.sum(1, keepdims=True) == 1
     half_height = half_width * np.where(solitary, 1.18, 0.98) * scatter(rng, 0.07, present.shape)
@@ -103,9 +122,12 @@ def _vessels(
     gap = np.searchsorted(rays, try_x)
     middle, room = (rays[gap] + rays[gap - 1]) / 2, (rays[gap] - rays[gap - 1]) / 2
     try_x = middle + (try_x - middle) * np.maximum(1 - radius[:, None] / room, 0.35)
-    try_y = (y + rng.normal(0, 1, try_x.shape) * radius[:, None] * np.arange(_TRIES) / 15) % height
+    try_y = (y + rng.normal(0, 1, try_x.shape) * radius[:, None] * np.arange(_TRIES) / 25) % height
     clearance = 0.5 * traits.ray_width + 0.6 * traits.fibre_diameter
-    chosen = _first_free(try_x, try_y, radius + clearance / 2, reach, np.argsort(-radius))
+    # The first tries ask for more room than is needed, which spreads the vessels evenly.
+    elbow = 750 * math.sqrt(traits.vessel_grouping / traits.vessel_density)
+    elbows = elbow * np.maximum(1 - np.arange(_TRIES) / (6 if traits.ring_porous else 20), 0)
+    chosen = _first_free(try_x, try_y, radius + clearance / 2, reach, elbows, np.argsort(-radius))
     x, y = (tried[np.arange(groups), chosen, None] for tried in (try_x, try_y))
 
     x = x + (below - share) * rng.normal(0, 0.08, (groups, 1))
@@ -118,7 +140,12 @@ def _vessels(
 
 @compiled
 def _first_free(
-    x: np.ndarray, y: np.ndarray, radius: np.ndarray, reach: np.ndarray, order: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    radius: np.ndarray,
+    reach: np.ndarray,
+    elbow: np.ndarray,
+    order: np.ndarray,
 ) -> np.ndarray:
     """For each group, in `order`, the first try that touches no earlier group, or -1."""
     chosen = order.copy()
@@ -131,7 +158,10 @@ def _first_free(
                 if chosen[old] >= 0:
                     dx = x[new, attempt] - x[old, chosen[old]]
                     dy = abs(y[new, attempt] - y[old, chosen[old]]) - reach[new] - reach[old]
-                    if dx**2 + max(dy, 0.0) ** 2 < (radius[new] + radius[old]) ** 2:
+                    if (
+                        dx**2 + max(dy, 0.0) ** 2
+                        < max(radius[new] + radius[old], elbow[attempt]) ** 2
+                    ):
                         break
             else:
                 chosen[new] = attempt
@@ -147,11 +177,12 @@ def _parenchyma(
     amount, cell = traits.parenchyma_amount, PARENCHYMA_SIZE * traits.fibre_diameter
     plan = np.zeros(shape, np.uint8)
     if traits.parenchyma == "banded":
-        y = STEP * np.arange(rows)[:, None] + 22 * waves(rng, shape, 45, 55)
+        y = STEP * np.arange(rows)[:, None] + 22 * waves(rng, shape, 45, 45)
         phase = (y / traits.band_spacing + rng.random()) % 1
-        thickness = 3 * cell * amount * (1 + 0.25 * waves(rng, shape, 30, 30))
+        thickness = 3.4 * cell * amount * (1 + 0.25 * waves(rng, shape, 30, 30))
         plan[phase < np.minimum(thickness / traits.band_spacing, 0.5)] = 1
-    sheath = cell * amount * {"vasicentric": 1.6, "aliform": 1.6}.get(traits.parenchyma, 0.45)
+    sheath = cell * amount * (1.5 if traits.parenchyma in ("vasicentric", "aliform") else 0.45)
+    sheath *= min(traits.vessel_diameter / 140, 1)
     turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     x, y, half_width, half_height = vessels.T[:4, :, None]
     thick = sheath * scatter(rng, 0.2, (len(vessels), len(turn)))

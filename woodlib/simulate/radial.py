@@ -11,7 +11,7 @@ from woodlib.simulate.grain import BLOCK, MARGIN, cut, draw_strands, tier_height
 from woodlib.simulate.layout import lay_out
 from woodlib.simulate.traits import Traits
 
-_SECTION_THICKNESS = 20.0
+_SECTION_THICKNESS = 30.0
 
 
 def draw_radial(canvas: Canvas, traits: Traits, rng: np.random.Generator) -> None:
@@ -32,7 +32,7 @@ def draw_radial(canvas: Canvas, traits: Traits, rng: np.random.Generator) -> Non
 
     # The share of the section that holds some ray, and how it is split between down and across.
     covered = min(traits.rays_per_mm * (0.75 * traits.ray_width + _SECTION_THICKNESS) / 1000, 0.7)
-    down = traits.ray_height / tier_height(traits) if traits.storied else covered**0.6
+    down = traits.ray_height / tier_height(traits) if traits.storied else covered**0.65
     level = storey
     while level < canvas.height:
         height = traits.ray_height * scatter(rng, 0.05 if traits.storied else 0.33)
@@ -56,10 +56,11 @@ def _draw_ray(
     cells = add_cells(canvas, traits, np.full(ends.shape, RAY), rng, thickening=1.2)
 
     # Rays pass slowly through the section, and their thin margins leave it first.
-    period = 2600 * scatter(rng, 0.25)
+    period = (1500 + 2 * height) * scatter(rng, 0.25)
     lean = rng.normal(0, 0.6) * (levels[1:, None] - top)
     phase = (ends - lengths[:, None] / 2 + lean) / period + rng.random()
-    thickness = 1.15 - 0.45 * np.linspace(-1, 1, rows)[:, None] ** 2
+    phase += 0.2 * np.sin(2.3 * phase + rng.uniform(0, 2 * np.pi))
+    thickness = 1.1 - 0.3 * np.linspace(-1, 1, rows)[:, None] ** 2
     ragged = 0.02 * waves(rng, (rows, 1), 2, 1)
     shown = np.abs(phase % 1 - 0.5) < seen / 2 * thickness + ragged
     veil = 0.1 + 0.06 * waves(rng, (rows, shape[1]), 1, 200 / STEP)

@@ -17,8 +17,8 @@ from woodlib.simulate.transverse import draw_transverse
 
 SIZE = 384
 RESOLUTION = 2.94
-_COARSEST = 1.5  # µm/px. Walls are drawn at least this finely, and then averaged.
-_MOST_PIXELS = 80e6  # as drawn, before the averaging
+_COARSEST = 2.0  # µm/px. Walls are drawn at least this finely, and then averaged.
+_MOST_PIXELS = 50e6  # as drawn, before the averaging
 _DRAW = {"transverse": draw_transverse, "tangential": draw_tangential, "radial": draw_radial}
 
 Size = int | tuple[int, int]
@@ -46,20 +46,15 @@ def draw_section(
         raise WoodlibError(f"There is no plane {plane!r}. {suggest(str(plane), _DRAW)}")
     width, height = checked_size(size, resolution)
     traits, slide, rng = traits or Traits(), slide or Slide(), np.random.default_rng(seed)
-    fine = math.ceil(resolution / _COARSEST)
-    canvas = Canvas(*_field(width, height, resolution), resolution / fine)
+    canvas = Canvas(*_field(width, height, resolution), min(resolution, _COARSEST))
     _DRAW[plane](canvas, traits, rng)
     image, labels = stain(canvas, slide, rng)
 
-    flags = cv2.WARP_INVERSE_MAP
-    view = _view(canvas, slide.tilt, width * fine, height * fine, 1)
-    image = cv2.warpAffine(
-        image, view, (width * fine, height * fine), flags=flags | cv2.INTER_LINEAR
-    )
-    image = cv2.GaussianBlur(image, (0, 0), slide.blur / canvas.pixel)
+    fine = math.ceil(resolution / canvas.pixel)
+    image = _view(image, canvas, slide, width * fine, height * fine, resolution / fine, smooth=True)
+    image = cv2.GaussianBlur(image, (0, 0), slide.blur * fine / resolution)
     image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-    view = _view(canvas, slide.tilt, width, height, fine)
-    labels = cv2.warpAffine(labels, view, (width, height), flags=flags | cv2.INTER_NEAREST)
+    labels = _view(labels, canvas, slide, width, height, resolution, smooth=False)
     return photograph(image, slide, resolution, rng), Mask(*np.divmod(labels, len(PARTS)))
 
 
@@ -67,19 +62,21 @@ def checked_size(size: Size, resolution: float) -> tuple[int, int]:
     """The width and height, if an image of this size and resolution can be drawn."""
     sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
     if len(sides) != 2 or not all(
-        isinstance(n, int | np.integer) and 32 <= n <= 8000 for n in sides
+        isinstance(n, int | np.integer) and 32 <= n <= 6000 for n in sides
     ):
         raise WoodlibError(
-            f"size cannot be {size!r}. Give a whole number of pixels from 32 to 8000."
+            f"size cannot be {size!r}. Give a whole number of pixels from 32 to 6000."
         )
     if not isinstance(resolution, int | float | np.number) or not 0.2 <= resolution <= 50:
         raise WoodlibError(f"resolution cannot be {resolution!r}. Give 0.2 to 50 µm per pixel.")
     width, height = int(sides[0]), int(sides[1])
-    pixel = resolution / math.ceil(resolution / _COARSEST)
-    if math.prod(_field(width, height, resolution)) / pixel**2 > _MOST_PIXELS:
+    if (
+        math.prod(_field(width, height, resolution)) / min(resolution, _COARSEST) ** 2
+        > _MOST_PIXELS
+    ):
         raise WoodlibError(
             f"{width} x {height} pixels at {resolution:g} µm/px is too much wood to draw cell by "
-            "cell: the limit is about 8000 pixels or 10 mm square. Give a smaller size or a finer "
+            "cell: the limit is a field of about 13 mm square. Give a smaller size or a finer "
             "resolution."
         )
     return width, height
@@ -92,9 +89,19 @@ def _field(width: int, height: int, resolution: float) -> tuple[int, int]:
     return round(wide) + 8, round(high) + 8
 
 
-def _view(canvas: Canvas, tilt: float, width: int, height: int, step: int) -> np.ndarray:
-    """The map from a picture's pixels, each `step` of the canvas's wide, to the canvas's."""
-    cos, sin = step * math.cos(math.radians(tilt)), step * math.sin(math.radians(tilt))
-    turn = np.array([[cos, -sin], [sin, cos]])
+def _view(
+    drawn: np.ndarray,
+    canvas: Canvas,
+    slide: Slide,
+    width: int,
+    height: int,
+    pixel: float,
+    smooth: bool,
+) -> np.ndarray:
+    """The middle of what was `drawn`, tilted as the slide is, in pixels of this size."""
+    cos, sin = math.cos(math.radians(slide.tilt)), math.sin(math.radians(slide.tilt))
+    turn = np.array([[cos, -sin], [sin, cos]]) * pixel / canvas.pixel
     centre = np.array([canvas.width, canvas.height]) / canvas.pixel / 2 - 0.5
-    return np.column_stack([turn, centre - turn @ [(width - 1) / 2, (height - 1) / 2]])
+    onto = np.column_stack([turn, centre - turn @ [(width - 1) / 2, (height - 1) / 2]])
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
+    return cv2.warpAffine(drawn, onto, (width, height), flags=flags)

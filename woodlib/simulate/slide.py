@@ -31,7 +31,7 @@ class Slide:
     stain: float = 1.0  # the strength of the safranin
     browning: float = 0.0  # its hue, from pink (negative) to brick red
     thickness: float = 20.0  # µm
-    blur: float = 1.0  # µm, the standard deviation of the point spread
+    blur: float = 0.9  # µm, the standard deviation of the point spread
     brightness: float = 0.95  # of the empty field, as a share of white
     warmth: float = 0.01  # of the lamp: more red and less blue
     vignette: float = 0.05  # the light lost in the corners
@@ -49,7 +49,7 @@ class Slide:
 
 
 def random_slide(rng: np.random.Generator, amount: float) -> Slide:
-    """One tree's slide. An `amount` of 0 gives `Slide()`, and 1 is one laboratory over the years."""
+    """One tree's slide. An `amount` of 0 gives `Slide()`, and 1 the spread in a laboratory."""
     factors = {"stain": 0.2, "thickness": 0.15, "blur": 0.3, "vignette": 0.5, "knife_marks": 0.6}
     shifts = {"browning": 0.7, "brightness": 0.03, "warmth": 0.02, "tilt": 1.5, "knife_angle": 25}
     values = {

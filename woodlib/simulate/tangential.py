@@ -61,10 +61,12 @@ def _rays(
         present = rng.random(shape) < filled * tier / traits.ray_height
     else:
         height = traits.ray_height * scatter(rng, 0.33, shape)
-        pitch = height + traits.ray_height * (1 / filled - 1) * rng.uniform(0.5, 1.5, shape)
+        pitch = traits.ray_height / filled
+        height = np.minimum(height, 0.98 * pitch)
         # Steps of the golden ratio keep the rays of nearby lanes out of line.
-        start = 1 + (rng.random() + 0.382 * np.arange(lanes)[:, None]) % 1
-        middle = pitch.cumsum(1) - pitch / 2 - start * traits.ray_height / filled
+        start = 1 + (rng.random() + np.cumsum(rng.normal(0.382, 0.07, (lanes, 1)), axis=0)) % 1
+        middle = pitch * (np.arange(shape[1]) - start)
+        middle += (pitch - height) * rng.uniform(-0.3, 0.3, shape)
         present = np.full(shape, True)
     present &= (middle + height / 2 > 0) & (middle - height / 2 < total)
     return np.nonzero(present)[0], middle[present], height[present]
@@ -88,13 +90,13 @@ def _fill_rays(
     y = middle[ray] + height[ray] * ((row + 1 + 0.3 * tip) / (rows[ray] + 1) - 0.5)
     point = (y / STEP).round().astype(int).clip(0, edges.shape[1] - 1)
     left, right = edges[strand[ray], point], edges[strand[ray] + 1, point]
-    abreast = (right - left) / RAY_CELL_WIDTH + rng.uniform(-0.3, 0.3, len(y))
+    abreast = (right - left) / RAY_CELL_WIDTH + rng.uniform(-0.35, 0.1, len(y))
     abreast = np.maximum(abreast.round(), 1).astype(int)
 
     of = np.repeat(np.arange(len(y)), abreast)
     place = np.arange(len(of)) - np.searchsorted(of, of)
     across = (place + 0.5 + rng.uniform(-0.15, 0.15, len(of))) / abreast[of]
-    stagger = 0.22 * (-1) ** place * (abreast[of] > 1) + rng.uniform(-0.13, 0.13, len(of))
-    cells = add_cells(canvas, traits, np.full(len(of), RAY), rng, rounding=1.7)
+    stagger = 0.16 * (-1) ** place * (abreast[of] > 1) + rng.uniform(-0.13, 0.13, len(of))
+    cells = add_cells(canvas, traits, np.full(len(of), RAY), rng, rounding=1.8, thickening=0.9)
     size = max(cell, RAY_CELL_WIDTH) * (1 + 0.5 * np.abs(tip[of]))
     canvas.pack(left[of] + (right - left)[of] * across, y[of] + cell * stagger, size, 0.0, cells)

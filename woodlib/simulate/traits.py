@@ -25,10 +25,10 @@ class Traits:
 
     vessel_diameter: float = _trait(110, 50, 200, 0.12)
     vessel_density: float = _trait(14, 4, 70, 0.20)
-    vessel_grouping: float = _trait(1.4, 1.0, 2.2, 0.10)
+    vessel_grouping: float = _trait(1.4, 1.05, 2.0, 0.10)
     vessel_length: float = _trait(350, 200, 700, 0.12, lengthwise=True)
     fibre_diameter: float = _trait(18, 14, 25, 0.10)
-    fibre_wall: float = _trait(3.6, 2.2, 5.5, 0.15)
+    fibre_wall: float = _trait(3.6, 2.2, 5.2, 0.15)
     fibre_length: float = _trait(1100, 700, 1700, 0.10, lengthwise=True)
     ray_width: float = _trait(36, 14, 75, 0.15)
     rays_per_mm: float = _trait(7, 4, 12, 0.12)
@@ -37,9 +37,9 @@ class Traits:
     ray_cell_length: float = _trait(80, 45, 130, 0.12)
     parenchyma_amount: float = _trait(1, 0.6, 1.6, 0.20)
     band_spacing: float = _trait(320, 200, 520, 0.15)
-    ring_width: float = _trait(1500, 900, 2600, 0.25)
-    ring_contrast: float = _trait(0.4, 0.2, 0.7, 0.15)
-    deposits: float = _trait(0.2, 0.05, 0.6, 0.25)
+    ring_width: float = _trait(1300, 700, 2200, 0.20)
+    ring_contrast: float = _trait(0.6, 0.35, 0.9, 0.10)
+    deposits: float = _trait(0.2, 0.05, 0.6, 0.20)
     parenchyma: str = "vasicentric"
     ring_porous: bool = False
     storied: bool = False
@@ -90,6 +90,9 @@ def species_traits(index: int, seed: int = 0) -> Traits:
         ring_porous=genus % 5 == 4,
         storied=(twins and not second) or genus % 7 == 3,
     )
+    if kind.ring_porous:  # most of its vessels are the many narrow ones of the latewood
+        values["vessel_diameter"] *= 0.65
+        values["vessel_density"] *= 2.5
     return _feasible(kind, values)
 
 

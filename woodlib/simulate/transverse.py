@@ -26,7 +26,7 @@ def draw_transverse(canvas: Canvas, traits: Traits, rng: np.random.Generator) ->
     _draw_rays(canvas, traits, left, right, rng)
     count = len(layout.vessels)
     vessels = add_cells(canvas, traits, np.full(count, VESSEL), rng)
-    canvas.ovals(layout.vessels, rng.uniform(-0.1, 0.1, (count, 3)), vessels)
+    canvas.ovals(layout.vessels, rng.uniform(-0.1, 0.1, (count, 5)), vessels)
 
     size = traits.fibre_diameter
     fibres = _files(layout, right[:-1], left[1:], size, rng)
@@ -38,8 +38,8 @@ def draw_transverse(canvas: Canvas, traits: Traits, rng: np.random.Generator) ->
     diffuse = rng.random(len(x)) < diffuse_share(traits)
     tissue = np.where(large | diffuse, PARENCHYMA, FIBRE)
     # A fibre that is cut near its tip is small, and has a thinner wall.
-    girth = np.where(tissue == FIBRE, 0.6 - rng.exponential(0.6, len(x)).clip(0, 2.2), diffuse)
-    thickening = (1 + 0.14 * girth) * (1 + 0.15 * layout.lateness(y))
+    girth = np.where(tissue == FIBRE, 0.7 - rng.exponential(0.7, len(x)).clip(0, 2.4), diffuse)
+    thickening = (1 + 0.14 * girth) * (0.93 + 0.45 * layout.lateness(y))
     cells = add_cells(canvas, traits, tissue, rng, thickening=thickening)
     canvas.pack(x, y, np.where(large, PARENCHYMA_SIZE, 1) * size, 0.2 * size**2 * girth, cells)
 
@@ -100,7 +100,7 @@ def _draw_rays(
     ends = end_walls(np.full(len(ray) - 1, traits.ray_cell_length), canvas.height, 0.25, rng)
     cells = add_cells(canvas, traits, np.full(ends.shape, RAY), rng)
     is_gap = (place == files[ray])[:-1, None]
-    veil = np.where(is_gap, 0, 0.22 + 0.08 * waves(rng, edges[1:].shape, 1, 15))
+    veil = np.where(is_gap, 0, 0.14 + 0.06 * waves(rng, edges[1:].shape, 1, 15)).clip(0)
     slants = rng.normal(0, 0.4, ends.shape)
     canvas.strands(edges[:-1], edges[1:], veil, ends, slants, np.where(is_gap, OPEN, cells))
 
