@@ -1,0 +1,121 @@
+"""How each image of a collection is brought to the working scale before it is described."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from woodlib.collection import Collection
+from woodlib.errors import Unsupported, WoodlibError
+from woodlib.imagefile import ImageSource
+from woodlib.images import GRIDS, centre, crop_box, rescale, stretch, tiles
+from woodlib.parameters import Parameters
+
+# Resolutions this close count as one: resampling would change an image more than it mends.
+SAME_RESOLUTION = 0.02
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """All that happens to one image between its file and its tiles."""
+
+    box: tuple[slice, slice]  # the part of the file's pixels that is used
+    factor: float
+    augment: str = "whole"
+    random_state: int = 0
+
+    def tiles(self, image: np.ndarray) -> list[np.ndarray]:
+        working = stretch(rescale(image[self.box], self.factor))
+        return tiles(working, self.augment, self.random_state)
+
+    @property
+    def tile_shape(self) -> tuple[int, int]:
+        height, width = (
+            round((span.stop - span.start) * self.factor) // count
+            for span, count in zip(self.box, GRIDS[self.augment], strict=True)
+        )
+        return height, width
+
+
+@dataclass(frozen=True)
+class PlannedImage:
+    name: str
+    digest: str
+    source: ImageSource
+    pixels: int  # in the file
+    preparation: Preparation
+
+    def tiles(self) -> list[np.ndarray]:
+        return self.preparation.tiles(self.source.read())
+
+
+def working_resolution(
+    images: pd.DataFrame, own: float | None, asked: float | None = None
+) -> float | None:
+    """The µm/px for one plane's images: the method's `own`, unless an image is coarser."""
+    coarsest = float(images["um_per_px"].max())
+    if np.isnan(coarsest):
+        if asked:
+            raise WoodlibError(
+                f"resolution={asked:g} needs the images' own. Add an um_per_px column to the "
+                "manifest, or leave resolution out."
+            )
+        return None
+    if asked and asked < coarsest * (1 - SAME_RESOLUTION):
+        name = images["name"].iloc[images["um_per_px"].argmax()]
+        raise WoodlibError(
+            f"{name} has {coarsest:g} µm/px, and images are never enlarged. "
+            f"Give a resolution of at least {coarsest:g}, not {asked:g}."
+        )
+    return asked or max(coarsest, own or 0)
+
+
+def scale_factor(um_per_px: float, resolution: float | None) -> float:
+    """The resizing that brings an image to `resolution`; 1 if that is unknown or as good as met."""
+    factor = um_per_px / resolution if resolution else 1.0
+    return 1.0 if abs(factor - 1) <= SAME_RESOLUTION else factor
+
+
+def plan_plane(
+    collection: Collection,
+    plane: str,
+    parameters: Parameters,
+    own_resolution: float | None,
+    shrink: float = 1,
+) -> tuple[list[PlannedImage], float | None, list[str]]:
+    """A plan for each image of the plane, in table order; the working resolution; and notes."""
+    part = collection.subset(collection.table["plane"] == plane)
+    images = part.table
+    if images.empty:
+        raise Unsupported(
+            f"{collection.source} has no {plane} images. "
+            f"Set planes to what it has: {', '.join(collection.planes)}."
+        )
+    resolution = working_resolution(images, own_resolution, parameters.resolution)
+    boxes = [crop_box(shape, parameters.crop) for shape in images[["height", "width"]].to_numpy()]
+    notes = []
+    if images["um_per_px"].max() > images["um_per_px"].min() * (1 + SAME_RESOLUTION):
+        whole, field = boxes, _common_field(images, boxes)
+        sides = np.ceil(field / images["um_per_px"]).astype(int)
+        boxes = [centre(box, side) for box, side in zip(whole, sides, strict=True)]
+        if cut := sum(box != before for box, before in zip(boxes, whole, strict=True)):
+            notes.append(
+                f"The {plane} images differ in magnification. So that the size of the field "
+                f"cannot give a species away, {cut} were cut to their central {field:.0f} µm."
+            )
+    augment = parameters.augment or "whole"
+    planned = []
+    for image, source, box in zip(images.itertuples(), part.sources(), boxes, strict=True):
+        factor = scale_factor(image.um_per_px, resolution) / shrink
+        # Only OGRN is random. Each image gets noise of its own.
+        seed = parameters.seed + int(image.digest[:8], 16) if augment == "ogrn" else 0
+        preparation = Preparation(box, factor, augment, seed)
+        pixels = image.height * image.width
+        planned.append(PlannedImage(image.name, image.digest, source, pixels, preparation))
+    return planned, resolution and resolution * shrink, notes
+
+
+def _common_field(images: pd.DataFrame, boxes: list[tuple[slice, slice]]) -> float:
+    """The side in µm of a usual image of the species that has the smallest ones."""
+    sides = [max(span.stop - span.start for span in box) for box in boxes] * images["um_per_px"]
+    return float(sides.groupby(images["species"]).median().min())
