@@ -22,10 +22,7 @@ from woodlib.simulate import simulated_collection
 
 ROOT = book.find_sources()
 CHAPTERS = book.chapter_names(ROOT)
-PAGES = [
-    *re.findall(r"(?:file|root): (\S+)", (ROOT / "book/_toc.yml").read_text("utf-8")),
-    "search",
-]
+PAGES = [*book.page_names(ROOT), "search"]
 BROWSER_FLAGS = [
     "--disable-gpu",
     "--disable-quic",

@@ -109,7 +109,11 @@ def test_a_failure_names_the_chapter_stops_the_rest_and_keeps_the_site(
 
 @pytest.mark.parametrize(
     ("parts", "message"),
-    [("[chapters: [file: book/b]]", "book/front.md:2: WARNING.*gone"), ("[]", "malformed")],
+    [
+        ("[chapters: [file: book/b]]", "book/front.md:2: WARNING.*gone"),
+        ("[]", "malformed"),
+        ("[chapters: [file: book/c]]", "lacks book/c"),
+    ],
 )
 def test_a_fault_in_the_site_fails_a_whole_build(sources, awkward, tmp_path, parts, message):
     broken = copy_sources(tmp_path / "broken", sources)

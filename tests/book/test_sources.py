@@ -12,7 +12,7 @@ def one_chapter(tmp_path, example_chapter):
     folder = book.copy_sources(tmp_path / "sources")
     link = "\n# %% [markdown]\n# See [a ray](../book/glossary.md#ray).\n"
     (folder / "notebooks/14_brightness.py").write_text(example_chapter + link, "utf-8")
-    (folder / "book/_toc.yml").write_text("parts: [chapters: [file: notebooks/14_brightness]]")
+    (folder / "book/_toc.yml").write_text("root: book/a\nentries: [file: notebooks/14_brightness]")
     return folder
 
 

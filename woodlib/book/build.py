@@ -24,8 +24,8 @@ from woodlib.book.chapter import open_collection
 from woodlib.book.run import private_environment, report, run_chapters
 from woodlib.collection import Collection
 from woodlib.collection.folder import manifest_in
-from woodlib.errors import WoodlibError
-from woodlib.files import publishing
+from woodlib.errors import WoodlibError, some_of
+from woodlib.files import atomic, publishing
 from woodlib.parameters import Parameters
 
 RESULTS = ("html", "notebooks", "figures", "tables", "predictions", "build.json")
@@ -51,6 +51,8 @@ def build_book(
     for name in sorted(chosen, key=lambda name: (*LONGEST_FIRST, name[:2]).index(name[:2])):
         notebooks[name] = book.read_chapter(sources / "notebooks" / f"{name}.py")
         book.refuse_newer_notebook(sources / "notebooks" / f"{name}.py")
+    if chosen == names and (absent := _absent_pages(sources)):
+        raise WoodlibError(f"{sources} lacks {some_of(absent)}, which book/_toc.yml lists.")
     out = (parameters.out or Path("_build")).absolute()
     parameters, collection = _check(parameters, out, sources)
 
@@ -87,6 +89,10 @@ def _choose(chapters: str | Iterable[int | str], names: list[str]) -> list[str]:
             f"There is no chapter {unknown[0]!r}. Choose from {', '.join(known)}, with commas."
         )
     return [name for number, name in known.items() if number in numbers]
+
+
+def _absent_pages(sources: Path) -> list[str]:
+    return [name for name in book.page_names(sources) if not any(sources.glob(f"{name}.*"))]
 
 
 def _check(parameters: Parameters, out: Path, sources: Path) -> tuple[Parameters, Collection]:
@@ -148,6 +154,9 @@ def _build_site(
     staged = book.copy_sources(work / "site", sources).resolve()
     for name, notebook in pages.items():
         book.write_notebook(notebook, staged / "notebooks" / f"{name}.ipynb")
+    for name in _absent_pages(staged):
+        with atomic(staged / f"{name}.md") as draft:
+            draft.write_text(f"# {Path(name).name}\n\nThere is no file for this page.", "utf-8")
     try:
         config = yaml.safe_load((staged / "_config.yml").read_text("utf-8"))
     except yaml.YAMLError as error:
@@ -158,12 +167,13 @@ def _build_site(
         [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "."]
         + ["--toc", "book/_toc.yml", "--quiet", *([] if only else ["-W", "--keep-going"])],
         cwd=staged,
-        env=private_environment(work) | {"NO_COLOR": "1", "PYTHONUTF8": "1"},
+        env=private_environment(work) | {"PYTHONUTF8": "1"},
         capture_output=True,
         encoding="utf-8",
         errors="replace",
     )
-    lines = done.stderr.replace(f"{staged}{os.sep}", "").replace(os.sep, "/").splitlines()
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", done.stderr)
+    lines = uncoloured.replace(f"{staged}{os.sep}", "").replace(os.sep, "/").splitlines()
     faults = [line for line in lines if re.search("(WARNING|ERROR|CRITICAL):", line)]
     if only:
         own = tuple(f"notebooks/{name}" for name in only)

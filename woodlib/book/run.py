@@ -18,13 +18,14 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
+from tqdm import tqdm
 
 from woodlib import cache
 from woodlib.errors import WoodlibError
 
 
 def report(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    tqdm.write(message, file=sys.stderr)
 
 
 def private_environment(work: Path) -> dict[str, str]:
@@ -56,6 +57,9 @@ def run_chapters(
     environment = private_environment(work)
     kernels: list[AsyncKernelManager] = []
     stopping = threading.Event()
+    cells = sum(cell.cell_type == "code" for one in notebooks.values() for cell in one.cells)
+    cells += len(notebooks)  # papermill adds one to each
+    bar = tqdm(total=cells, desc="Cells", leave=False, disable=None, smoothing=0)
 
     class OwnKernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
@@ -72,7 +76,13 @@ def run_chapters(
         report(f"Running {name}")
         start = time.perf_counter()
         with closing(ensure_event_loop()):  # papermill would leave this thread's loop open
-            executed = _execute(name, notebooks[name], values, OwnKernel)
+            executed = _execute(
+                name,
+                notebooks[name],
+                values,
+                kernel_manager_class=OwnKernel,
+                on_cell_executed=lambda **_: bar.update(),
+            )
         return executed, time.perf_counter() - start
 
     # papermill warns of a parameter that a chapter does not list, and logs what it then raises.
@@ -94,6 +104,7 @@ def run_chapters(
             _kill(kernel)
         pool.shutdown()
         logger.setLevel(level)
+        bar.close()
     return results
 
 
@@ -103,7 +114,7 @@ def _kill(kernel: AsyncKernelManager) -> None:
 
 
 def _execute(
-    name: str, notebook: NotebookNode, values: Mapping[str, Any], kernel: type
+    name: str, notebook: NotebookNode, values: Mapping[str, Any], **options: Any
 ) -> NotebookNode:
     try:
         return papermill.execute_notebook(
@@ -111,9 +122,9 @@ def _execute(
             None,
             dict(values),
             kernel_name="python3",
-            kernel_manager_class=kernel,
             progress_bar=False,
             start_timeout=300,
+            **options,
         )
     except papermill.PapermillExecutionError as error:
         cause = f"{error.ename}: {error.evalue}".removeprefix("WoodlibError: ")

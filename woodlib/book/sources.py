@@ -10,6 +10,7 @@ import jupytext
 import nbformat
 import yaml
 from nbformat import NotebookNode
+from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
 from woodlib.errors import WoodlibError, some_of
 from woodlib.files import atomic
@@ -30,15 +31,19 @@ def find_sources(sources: Path | None = None) -> Path:
     return Path(sources).absolute()
 
 
-def chapter_names(sources: Path) -> list[str]:
-    """The notebooks that the table of contents lists, in its order."""
+def page_names(sources: Path) -> list[str]:
+    """The pages that the table of contents lists, in its order and without their endings."""
     toc = sources / "book/_toc.yml"
     try:
-        parts = yaml.safe_load(toc.read_text("utf-8"))["parts"]
-        files = [Path(entry.get("file", "")) for part in parts for entry in part["chapters"]]
-    except (yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
-        raise WoodlibError(f"{toc} is not a list of parts with chapters: {error}") from None
-    return [file.stem for file in files if file.parent.name == "notebooks"]
+        documents = parse_toc_yaml(toc)
+    except (yaml.YAMLError, MalformedError) as error:
+        raise WoodlibError(f"{toc} is malformed: {error}") from None
+    return [re.sub(r"\.(md|py|ipynb)$", "", name) for name in documents]
+
+
+def chapter_names(sources: Path) -> list[str]:
+    pages = map(Path, page_names(sources))
+    return [page.name for page in pages if page.parent.name == "notebooks"]
 
 
 def read_chapter(script: Path) -> NotebookNode:
