@@ -15,7 +15,7 @@ from woodlib.simulate.tangential import draw_tangential
 from woodlib.simulate.traits import Traits
 from woodlib.simulate.transverse import draw_transverse
 
-SIZE = 384
+SIZE = 320  # about 1 mm. SIFT finds a keypoint or two in every fibre, so more slows the book.
 RESOLUTION = 2.94
 _COARSEST = 2.0  # µm/px. Walls are drawn at least this finely, and then averaged.
 _MOST_PIXELS = 50e6  # as drawn, before the averaging

@@ -10,8 +10,8 @@ from woodlib.simulate.canvas import CORNER, FIBRE, LUMEN, PARTS, WALL, Canvas
 from woodlib.simulate.slide import Slide
 
 # Absorbance of red, green and blue by one wall's depth.
-_SAFRANIN = np.array([0.24, 1.25, 0.95])
-_BROWNING = np.array([0.03, -0.08, 0.2])
+_SAFRANIN = np.array([0.24, 1.24, 0.98])
+_BROWNING = np.array([0.02, -0.04, 0.11])
 _DEPOSIT = np.array([0.55, 1.45, 1.7])
 _LEVELS = 128  # entries in the colour tables for one wall's depth
 _LAST_LEVEL = 4.0 * _LEVELS
