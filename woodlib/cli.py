@@ -1,0 +1,41 @@
+"""The `woodlib` command: its subcommands, and errors as one message without a traceback."""
+
+import sys
+
+import typer
+
+from woodlib.commands import book, collection, evaluate
+from woodlib.errors import WoodlibError
+
+app = typer.Typer(
+    help="Identify wood species from microscope images, and build the book that teaches it.\n\n"
+    "Example: woodlib simulate wood && woodlib evaluate wood",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    book.book,
+    collection.check,
+    collection.manifest,
+    evaluate.evaluate,
+    collection.simulate,
+    collection.fetch,
+    book.students,
+    book.sources,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="woodlib")
+    except WoodlibError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"Error: {place}{error.strerror or error}. Check the path, its permissions and the "
+            "free space there and in the cache (WOODLIB_CACHE), then run it again."
+        )
