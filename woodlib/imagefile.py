@@ -1,11 +1,11 @@
 """From an image file, or a slice of an .h5 file, to pixels."""
 
 import os
-import struct
 import threading
+import zlib
 from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,13 +17,13 @@ MAX_PIXELS = 120_000_000
 SUFFIXES = (".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 # Not `Image.open`: it has a pixel limit of its own, which can only be lifted for the whole process.
-_HEADER_READERS = {
+_HEADER_READERS: dict[bytes, Any] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
     b"RI": WebPImagePlugin.WebPImageFile,
 }
-_DAMAGED = "The image is damaged or cut short. Copy or export it again."
+_DAMAGED = "It is damaged, cut short, or in a rare encoding. Copy it again, or export it as PNG."
 # Threads decode larger images one at a time, so that memory does not grow with their number.
 _LARGE = 25_000_000
 _large_turn = threading.Lock()
@@ -90,35 +90,59 @@ def read_colour(path: str | os.PathLike[str]) -> np.ndarray:
     return ImageSource(os.fspath(path)).read_colour()
 
 
+class _Header(NamedTuple):
+    height: int
+    width: int
+    pages: int
+    # The rest is for TIFF.
+    white: int = 0  # where the file states it
+    page: int = 0  # the picture, if a thumbnail comes first
+    negative: bool = False  # OpenCV undoes this only at 8 bits
+    planar: bool = False  # OpenCV scrambles separate colour planes above 8 bits
+
+
 def _decode(file: BinaryIO, colour: bool) -> tuple[np.ndarray, int]:
-    start = file.read(2)
-    file.seek(0)
-    header = _header(file, start)
+    header = _header(file)
     _check_size(header.height, header.width)
     if header.pages > 1:
         raise WoodlibError(
             f"It is a stack of {header.pages} pages. Save each as a file of its own, or merge a "
             "focus stack into one image."
         )
-    # A JPEG stores its grey, so colour need not be decoded. The other decoders each have their
-    # own formula for grey, and one picture would read differently as PNG and as TIFF.
-    mode = cv2.IMREAD_GRAYSCALE if start == b"\xff\xd8" and not colour else cv2.IMREAD_ANYCOLOR
     with _large_turn if header.height * header.width > _LARGE else nullcontext():
-        file.seek(0)
-        pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), mode | cv2.IMREAD_ANYDEPTH)
+        try:
+            pixels = _pixels(file, header, colour)
+        except (cv2.error, ValueError, LookupError, ImportError, zlib.error):
+            pixels = None
         if pixels is None:
             raise WoodlibError(_DAMAGED)
-        return _on_scale(pixels, colour, header.white)
+        levels, white = _on_scale(pixels, colour, header.white)
+        return (white - levels if header.negative else levels), white
 
 
-class _Header(NamedTuple):
-    height: int
-    width: int
-    pages: int
-    white: int = 0
+def _pixels(file: BinaryIO, header: _Header, colour: bool) -> np.ndarray | None:
+    header_end = file.tell()
+    file.seek(0)
+    if header.planar:
+        import tifffile
+
+        return np.dstack(tuple(tifffile.imread(file, key=header.page)[2::-1]))
+    data = file.read()
+    is_jpeg = data.startswith(b"\xff\xd8")
+    if is_jpeg and data.rfind(b"\xff\xd9") < header_end:
+        return None  # no end mark: a broken copy that was padded with zeros would decode
+    # A JPEG stores its grey, so colour need not be decoded. The other decoders each have their
+    # own formula for grey, and one picture would read differently as PNG and as TIFF.
+    mode = cv2.IMREAD_GRAYSCALE if is_jpeg and not colour else cv2.IMREAD_ANYCOLOR
+    buffer, mode = np.frombuffer(data, np.uint8), mode | cv2.IMREAD_ANYDEPTH
+    if header.page:
+        return cv2.imdecodemulti(buffer, mode, range=(header.page, header.page + 1))[1][0]
+    return cv2.imdecode(buffer, mode)
 
 
-def _header(file: BinaryIO, start: bytes) -> _Header:
+def _header(file: BinaryIO) -> _Header:
+    start = file.read(2)
+    file.seek(0)
     if not start:
         raise WoodlibError("The file is empty. Copy or export it again.")
     if start not in (b"II", b"MM", *_HEADER_READERS):
@@ -128,7 +152,7 @@ def _header(file: BinaryIO, start: bytes) -> _Header:
             return _tiff_header(file)
         image = _HEADER_READERS[start](file)
         return _Header(image.height, image.width, getattr(image, "n_frames", 1))
-    except (OSError, SyntaxError, ValueError, LookupError, TypeError, struct.error):
+    except Exception:  # parsers answer damaged bytes with errors of every kind
         raise WoodlibError(_DAMAGED) from None
 
 
@@ -136,11 +160,22 @@ def _tiff_header(file: BinaryIO) -> _Header:
     import tifffile
 
     with tifffile.TiffFile(file) as tiff:
-        first = tiff.pages.first
-        height, width = int(first.imagelength), int(first.imagewidth)
-        # A smaller page is a thumbnail, or a level of a pyramid.
-        pages = sum(page.keyframe.imagewidth >= width for page in tiff.pages)
-        return _Header(height, width, pages, int(np.max(first.tags.valueof("MaxSampleValue", 0))))
+        pages: list[Any] = list(tiff.pages)
+        main = max(pages, key=lambda page: page.imagewidth * page.imagelength)
+        # The others are thumbnails, or the levels of a pyramid.
+        large = [page for page in pages if page.imagewidth > 0.55 * main.imagewidth]
+        count = sum(not page.is_reduced for page in large)
+        is_grey, is_deep = main.photometric < 2, main.bitspersample > 8
+        channels = main.samplesperpixel - any(main.extrasamples) if is_grey else 1
+        return _Header(
+            int(main.imagelength),
+            int(main.imagewidth),
+            pages=max(count, channels, (tiff.imagej_metadata or {}).get("images", 1)),
+            white=int(np.max(main.tags.valueof("MaxSampleValue", 0))),
+            page=pages.index(main),
+            negative=is_deep and main.photometric == 0,
+            planar=is_deep and not is_grey and main.planarconfig == 2,
+        )
 
 
 def _slice(path: str, dataset: str, index: int) -> np.ndarray:

@@ -18,7 +18,7 @@ def count_once(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Problem]]:
     shown = rows[rows["brightest"] > rows["darkest"]]
     twins = shown[shown.duplicated("digest", keep=False)]
     sets = defaultdict(list)
-    for row in twins[["digest", "name", "species", "tree", "sample"]].itertuples():
+    for row in twins[["digest", "name", "species", "tree", "sample", "plane"]].itertuples():
         sets[row.digest].append(row)
     problems, extra = [], []
     for same in sets.values():
@@ -35,7 +35,8 @@ def count_once(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Problem]]:
                 problems.append(error(kept.name, f"{cause}, {clash} Remove the wrong one."))
                 break
         else:
-            problems.append(warning(kept.name, f"{cause}. They count once."))
+            plane = f", as {kept.plane}" if len({row.plane for row in same}) > 1 else ""
+            problems.append(warning(kept.name, f"{cause}. They count once{plane}."))
     return rows.drop(index=extra), problems
 
 
@@ -62,7 +63,8 @@ def _audit_scale(rows: pd.DataFrame, plane: str, source: Path) -> Iterator[Probl
     if rows["um_per_px"].isna().all():
         sizes = rows[["width", "height"]]
         sizes = pd.DataFrame({"long": sizes.max(axis=1), "short": sizes.min(axis=1)}).value_counts()
-        if len(sizes) > 1:
+        sides = sizes.index.to_frame()
+        if (sides.max() > 1.05 * sides.min()).any():
             common = some_of((f"{n:,} of {a} × {b}" for (a, b), n in sizes.items()), most=4)
             yield warning(
                 source,
@@ -88,10 +90,10 @@ def audit_labels(rows: pd.DataFrame, source: Path) -> Iterator[Problem]:
         yield error(
             source, f"It has only one species, {species[0]}. Give two or more to tell apart."
         )
-    for noun, column in (("species", "species"), ("family", "family")):
+    for column in ("species", "family"):
         for one, other in near_pairs(set(rows[column]) - {""}):
             cause = f"The names {one!r} and {other!r} are nearly the same, and are kept apart."
-            yield warning(source, f"{cause} If they are one {noun}, spell them alike.")
+            yield warning(source, f"{cause} If they are one {column}, spell them alike.")
     unplaced = sorted(set(rows["species"][rows["family"] == ""]))
     if 0 < len(unplaced) < len(species):
         cause = f"There is no family for {some_of(unplaced)}"

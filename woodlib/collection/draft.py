@@ -19,8 +19,8 @@ from woodlib.files import atomic, write_csv
 from woodlib.parameters import Parameters
 
 _FIELDS = ("species", "genus", "family", "tree", "sample", "plane", "um_per_px")
-_PLANE_WORDS = " ".join(names.PLANE_SPELLINGS.values()).replace("_", "[-_ ]?").split()
-_PLANE = rf"(?:{'|'.join(sorted(_PLANE_WORDS, key=len, reverse=True))})(?:[-_ ]?section)?"
+_PLANE_WORDS = sorted(" ".join(["t", *names.PLANE_SPELLINGS.values()]).split(), key=len)[::-1]
+_PLANE = f"(?:{'|'.join(_PLANE_WORDS)})(?:_section)?".replace("_", "[-_ ]?")
 
 Place = str | os.PathLike[str]
 
@@ -59,6 +59,8 @@ def draft_manifest(
 
     table = pd.DataFrame(rows)
     table["species"] = table["species"].map(names.one_spelling(table["species"]))
+    if "plane" in table:
+        table["plane"] = table["plane"].map(names.planes_of(table["plane"])).fillna(table["plane"])
     species = sorted(set(table["species"]))
     taxa = look_up(species, known)
     for at, rank in enumerate(("genus", "family")):
@@ -131,8 +133,6 @@ class _Pattern:
         if labels != other:
             self.doubts.append(image)
         labels["species"] = names.full_name(labels.get("genus", ""), labels["species"])
-        if "plane" in labels:
-            labels["plane"] = names.plane_of(labels["plane"]) or labels["plane"]
         return labels
 
     def _fields(self, parts: list[str], parsers: list[parse.Parser]) -> dict[str, str]:

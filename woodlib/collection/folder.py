@@ -14,8 +14,11 @@ from woodlib.collection.problems import Problem, counted, error, warning
 from woodlib.errors import WoodlibError, some_of
 from woodlib.imagefile import SUFFIXES
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r")
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r", "_build")
 _MANIFESTS = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
+_LONGITUDINAL = re.compile(
+    r"(?i:tangen[tc]i[ae]l|radial)(?![a-z]{2})|(?<![A-Za-z])(?i:tls|rls)(?![A-Za-z])"
+)
 
 
 def manifest_in(folder: Path) -> Path | None:
@@ -25,7 +28,9 @@ def manifest_in(folder: Path) -> Path | None:
 
 def list_images(folder: Path) -> tuple[list[str], list[Problem]]:
     """The images under `folder` as relative paths, and what else was passed over."""
-    images, others, problems = [], [], []
+    images: list[str] = []
+    others: list[str] = []
+    problems = []
 
     def unreadable(fault: OSError) -> None:
         problems.append(error(fault.filename, f"The folder cannot be read ({fault.strerror})."))
@@ -79,8 +84,7 @@ def _leads_back(folder: Path) -> bool:
 
 def _refuse_guessing(folder: Path, images: list[str]) -> None:
     deep = [name for name in images if name.count("/") > 1]
-    named = {name: _planes_named(name.rpartition(".")[0]) for name in deep[:1000] or images}
-    with_planes = [name for name in named if named[name] - {"transverse"}]
+    with_planes = _naming_planes(deep or images)
     if deep:
         cause = (
             f"Images lie more than one folder deep, as {deep[0]} does. The levels could be "
@@ -96,23 +100,34 @@ def _refuse_guessing(folder: Path, images: list[str]) -> None:
     raise WoodlibError(cause + hint + _advice(folder, patterns.most_common(1)[0][0]))
 
 
-def _planes_named(name: str) -> set[str]:
-    """The planes among the words of a name. One or two letters could be anything, except TS."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    long_enough = (word for word in words if len(word) > 2 or word == "TS")
-    return set(filter(None, map(plane_of, long_enough)))
+def _naming_planes(images: list[str]) -> list[str]:
+    """The images that seem to be tangential or radial. Transverse is what we would assume."""
+    spelt = [name for name in images if _LONGITUDINAL.search(name)]
+    # These could mean anything, unless both are common.
+    short = [
+        [name for name in images if re.search(rf"[/_\-. ]({words})[_\-. ]", name, re.IGNORECASE)]
+        for words in ("t|tg|tl|tang?", "r|rs|rl|rad")
+    ]
+    return spelt or (short[0] if 10 * min(map(len, short)) > len(images) else [])
 
 
 def _likely_pattern(name: str) -> str:
     *folders, file = name.rpartition(".")[0].split("/")
-    roles = iter(["{species}", "{tree}"])
-    levels = ["{plane}" if plane_of(part) else next(roles, "{}") for part in folders]
-    stem = "{}" if "{species}" in levels else "{species}_{}"
-    if "{plane}" not in levels:
-        for word in re.finditer(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", file):
-            if _planes_named(word[0]):
-                around = (file[: word.start()], file[word.end() :])
-                stem = "{plane}".join(re.sub(r"[^\W_](.*[^\W_])?", "{}", side) for side in around)
+    levels = ["{plane}" if plane_of(part) else "{}" for part in folders]
+    free = [at for at, level in enumerate(levels) if level == "{}"]
+    binomials = [at for at in free if re.match(r"[A-Z][a-z]+[ _][a-z]{2}", folders[at])]
+    if not free:
+        return "/".join([*levels, "{species}_{}"])
+    species = (binomials or free)[0]
+    levels[species] = "{species}"
+    if below := [at for at in free if at > species]:
+        levels[below[0]] = "{tree}"
+    words = [w for w in re.finditer("[A-Za-z]+", file) if plane_of(w[0]) or w[0] in ("T", "t")]
+    if "{plane}" in levels or not words:
+        return "/".join([*levels, "{}"])
+    word = max(words, key=lambda word: (len(word[0]), word.start()))
+    around = (file[: word.start()], file[word.end() :])
+    stem = "{plane}".join(re.sub(r"[^\W_](.*[^\W_])?", "{}", side) for side in around)
     return "/".join([*levels, stem])
 
 

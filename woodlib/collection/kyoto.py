@@ -32,11 +32,13 @@ def read_kyoto(path: Path) -> tuple[pd.DataFrame, list[Problem]]:
             return
         if len(rows) + len(node) > MAX_IMAGES:
             raise WoodlibError(f"It is past the limit of {MAX_IMAGES:,} images. Split it.")
-        specimen = dict(zip(("family", "genus", "species", "tree"), name.split("/"), strict=True))
+        ranks = ("family", "genus", "species", "tree")
+        specimen = dict(zip(ranks, name.split("/"), strict=True))
         specimen |= {"path": file_path, "dataset": name}
-        specimen["um_per_px"] = _attribute(node, "um_per_px") or UM_PER_PX.get(node.shape[1:], "")
+        specimen["um_per_px"] = _attribute(node, "um_per_px") or str(
+            UM_PER_PX.get(node.shape[1:], "")
+        )
         specimen["simulated"] = _attribute(node, "simulated")
-        specimen = {column: str(value) for column, value in specimen.items()}
         rows.extend(specimen | {"index": at, "name": f"{name}[{at}]"} for at in range(len(node)))
 
     try:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,9 @@ def read_taxa(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Prob
     problems = []
     if (nameless := each(rows["species"], _known) == "").any():
         cause = f"There is no species for {listed(rows[nameless])}."
-        problems.append(error(source, f"{cause} Fill it in on every row, or remove those images."))
+        problems.append(
+            error(source, f"{cause} Name the species of every image, or take those out.")
+        )
     rows = rows.assign(genus=genus, family=family)[~nameless]
     rows["genus"] = _spread(rows, "species", "genus", source, problems)
     rows["genus"] = _spelt_once(
@@ -67,7 +70,7 @@ def keep_family(
 
 def read_labels(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Problem]]:
     """Read the tree, sample, plane and resolution."""
-    planes = each(rows["plane"], names.plane_of)
+    planes = each(rows["plane"], names.planes_of(rows["plane"]).get)
     if set(planes.dropna()) <= {"transverse"}:
         planes = planes.where(rows["plane"] != "", "transverse")
     typed_scale = each(rows["um_per_px"], _known)
@@ -118,14 +121,16 @@ def _spread(
     for name, some in given[given.duplicated(lower, keep=False)].groupby(lower):
         ranks = {"genus": "genera", "family": "families"}[higher]
         cause = f"The {lower} {name} is in {len(some)} {ranks}, {' and '.join(some[higher])}"
-        problems.append(error(source, f"{cause}: see {listed(some)}. Give it one {higher}."))
+        remedy = f"Give it one {higher}, or correct the {lower} in a column of that name."
+        problems.append(error(source, f"{cause}: see {listed(some)}. {remedy}"))
     known = dict(zip(given[lower], given[higher], strict=True))
     return each(rows[lower], lambda name: known.get(name, ""))
 
 
 def _micrometres(text: str) -> float:
     """A positive number with a decimal point or comma, and perhaps its unit. Otherwise NaN."""
-    number = re.sub(r"\s*([µμu]m|microns?)(\s*(/|per)\s*(px|pixel))?$", "", text, flags=re.I)
+    text = unicodedata.normalize("NFKC", text)
+    number = re.sub(r"\s*([μu]m|microns?)(\s*(/|per)\s*(px|pixel))?$", "", text, flags=re.I)
     try:
         value = float(number.replace(",", "."))
     except ValueError:

@@ -72,6 +72,17 @@ def plane_of(text: str) -> str | None:
     return _PLANE_OF.get(re.sub("sections?|plane|view|surface|longitudinal", "", letters(text)))
 
 
+def planes_of(texts: Iterable[str]) -> dict[str, str | None]:
+    """`plane_of` each text. Beside X for transverse, T is tangential.
+
+    >>> planes_of(["X", "T"])
+    {'X': 'transverse', 'T': 'tangential'}
+    """
+    typed = {text: letters(text) for text in dict.fromkeys(texts)}
+    lone_t = "tangential" if "x" in typed.values() else None
+    return {text: lone_t if typed[text] == "t" else plane_of(text) for text in typed}
+
+
 def column_of(heading: str) -> str | None:
     """The column that a heading stands for.
 
@@ -98,7 +109,7 @@ def one_spelling(names: Iterable[str]) -> dict[str, str]:
 def _best_spelling(counts: Counter[str]) -> str:
     name = min(counts, key=lambda name: (name != name.capitalize(), -counts[name], name))
     is_binomial = re.fullmatch(r"[a-zA-Z]{3,} [a-zA-Z-]{3,}", name)
-    return name.capitalize() if is_binomial else name
+    return name.capitalize() if is_binomial and (name.islower() or name.isupper()) else name
 
 
 def genus_of(species: str) -> str:

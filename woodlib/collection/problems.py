@@ -33,4 +33,4 @@ def counted(number: int, noun: str) -> str:
     >>> counted(1, "tree"), counted(1200, "image")
     ('1 tree', '1,200 images')
     """
-    return f"{number:,} {noun}{'s' * (number != 1 and not noun.endswith('s'))}"
+    return f"{number:,} {noun}{'' if number == 1 or noun.endswith('s') else 's'}"

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -48,7 +47,9 @@ def scan(sources: Sequence[ImageSource], n_jobs: int) -> list[Facts]:
     code = cache.key(examine)
     folders = {path: path.rpartition(os.sep)[0] for path in signatures}
     entries = {folder: cache.entry("images", code, folder) for folder in set(folders.values())}
-    records = {folder: cache.load(at) if cache.has(at) else {} for folder, at in entries.items()}
+    records: dict[str, dict] = {
+        folder: cache.load(at) if cache.has(at) else {} for folder, at in entries.items()
+    }
     facts = {}
     for source in sources:
         signature, known = records[folders[source.path]].get(source, (None, None))
@@ -60,13 +61,13 @@ def scan(sources: Sequence[ImageSource], n_jobs: int) -> list[Facts]:
         some = new[start : start + _SAVE_EVERY]
         title = f"Reading images {start + 1} to {start + len(some)} of {len(new)}"
         found = run_all(examine, some, n_jobs, title, threads=True, batch=32)
-        changed = defaultdict(dict)  # type: ignore[var-annotated]
+        changed = set()
         for source, fact in zip(some, found, strict=True):
             facts[source] = fact
             if fact.lasting:
-                changed[folders[source.path]][tuple(source)] = signatures[source.path], tuple(fact)
-        for folder, additions in changed.items():
-            records[folder] |= additions
+                changed.add(folder := folders[source.path])
+                records[folder][tuple(source)] = signatures[source.path], tuple(fact)
+        for folder in changed:
             cache.store(entries[folder], records[folder])
     return [facts[source] for source in sources]
 
