@@ -1,0 +1,147 @@
+"""Pictures of wood: with scale bars, in galleries, and with their tissues named."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+from woodlib.collection import Collection
+from woodlib.images import rescale
+from woodlib.plots.theme import WIDTH
+
+
+class Picture(NamedTuple):
+    """A grey image in [0, 1] or an RGB one, with its title and its µm/px if they are known."""
+
+    pixels: np.ndarray
+    title: str = ""
+    um_per_px: float | None = None
+
+
+def picture_of(collection: Collection, name: str, title: str = "", side: int = 600) -> Picture:
+    """The collection's image of this `name`, in colour, reduced to at most `side` pixels."""
+    one = collection.subset(collection.table["name"] == name)
+    pixels = one.sources()[0].read_colour()
+    factor = min(1, side / max(pixels.shape[:2]))
+    return Picture(rescale(pixels, factor), title, one.table["um_per_px"].iloc[0] / factor)
+
+
+def show_image(ax: Axes, pixels: np.ndarray, um_per_px: float | None = None) -> None:
+    """Draw an image without axes, and with a scale bar if its resolution is known."""
+    white = 255 if pixels.dtype == np.uint8 else 1
+    ax.imshow(pixels, cmap="gray", vmin=0, vmax=white)
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    if um_per_px and math.isfinite(um_per_px):
+        length = bar_length(pixels.shape[1] * um_per_px)
+        bar = AnchoredSizeBar(
+            ax.transData,
+            length / um_per_px,
+            f"{length:g} µm",
+            "lower right",
+            pad=0.25,
+            borderpad=0.3,
+            size_vertical=pixels.shape[1] / 80,
+            label_top=True,
+            fontproperties={"size": 7},
+        )
+        bar.patch.set(alpha=0.8, linewidth=0)
+        ax.add_artist(bar)
+
+
+def bar_length(field: float) -> float:
+    """The longest round length that takes at most a third of the `field`.
+
+    >>> bar_length(1389), bar_length(30)
+    (200, 10)
+    """
+    power = 10 ** math.floor(math.log10(field / 3))
+    return max(step * power for step in (1, 2, 5) if step == 1 or step * power <= field / 3)
+
+
+def gallery(
+    pictures: Sequence[Picture | None],
+    columns: int = 4,
+    *,
+    row_labels: Sequence[str] = (),
+    italic: bool = False,
+) -> Figure:
+    """Pictures in reading order; `None` leaves a gap. `italic` is for titles that are species.
+
+    If there are `row_labels`, it is they that `italic` applies to.
+    """
+    rows = math.ceil(len(pictures) / columns)
+    shown = [picture for picture in pictures if picture is not None]
+    side = min(2.5, WIDTH / columns)
+    tallest = min(1.5, max(one.pixels.shape[0] / one.pixels.shape[1] for one in shown))
+    titles = [_wrapped(one.title, side) if one else "" for one in pictures]
+    lines = sum(
+        max(len(title.splitlines()) for title in titles[start : start + columns])
+        for start in range(0, len(titles), columns)
+    )
+    size = (side * columns, rows * side * tallest * (0.96 if row_labels else 1) + 0.17 * lines)
+    figure, axes = pyplot.subplots(rows, columns, figsize=size, squeeze=False)
+    style = "italic" if italic else "normal"
+    for ax in axes.flat:
+        ax.set(xticks=[], yticks=[], frame_on=False)
+    for ax, picture, title in zip(axes.flat, pictures, titles, strict=False):
+        if picture is not None:
+            show_image(ax, picture.pixels, picture.um_per_px)
+            ax.set_title(title, size=9, pad=3, style="normal" if row_labels else style)
+    for ax, label in zip(axes[:, 0], row_labels, strict=False):
+        ax.set_ylabel(_wrapped(label, side * tallest), size=9, style=style)
+    return figure
+
+
+def _wrapped(text: str, inches: float) -> str:
+    lines = text.splitlines()
+    return "\n".join(textwrap.fill(line, int(13 * inches), max_lines=3) for line in lines)
+
+
+def labelled_tissues(
+    sections: Mapping[str, tuple[np.ndarray, np.ndarray]], names: Sequence[str], um_per_px: float
+) -> Figure:
+    """Each plane's image, with a line from each tissue's name to it, above its coloured mask.
+
+    `sections` gives each plane's pixels, and the position in `names` of each pixel's tissue.
+    """
+    from matplotlib.colors import to_rgb
+    from matplotlib.patches import Patch
+    from scipy.ndimage import distance_transform_edt
+
+    from woodlib.plots.theme import BLUE, GREEN, ORANGE
+
+    colours = np.array([to_rgb(colour) for colour in (BLUE, ORANGE, "#dddddd", GREEN)])
+    figure, axes = pyplot.subplots(2, len(sections), figsize=(WIDTH, 5.6), squeeze=False)
+    for (above, below), (plane, (pixels, tissue)) in zip(axes.T, sections.items(), strict=True):
+        show_image(above, pixels, um_per_px)
+        above.set_title(plane)
+        show_image(below, colours[tissue] * (0.55 + 0.45 * pixels.mean(2, keepdims=True) / 255))
+        height, width = tissue.shape
+        y, x = np.indices(tissue.shape) / np.reshape([height, width], (2, 1, 1))
+        for number, name in enumerate(names):
+            # Each name has a band of the image to itself, so that no two collide.
+            band = abs(y - (number + 0.7) / (len(names) + 0.6)) < 0.07
+            depth = distance_transform_edt(np.pad(tissue == number, 1))[1:-1, 1:-1]
+            if depth.any():
+                best = np.argmax(depth * np.where(band, 1, 0.01) * (1.2 - abs(x - 0.5)))
+                row, column = np.unravel_index(best, depth.shape)
+                left = column > width / 2
+                above.annotate(
+                    name,
+                    (column, row),
+                    (-18 if left else 18, 6),
+                    textcoords="offset points",
+                    ha="right" if left else "left",
+                    size=8,
+                    bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5},
+                    arrowprops={"arrowstyle": "-|>", "color": "black", "shrinkB": 0},
+                ).set_in_layout(False)
+    key = [Patch(color=colour, label=name) for colour, name in zip(colours, names, strict=True)]
+    figure.legend(handles=key, loc="outside lower center", ncols=len(names))
+    return figure
