@@ -23,14 +23,13 @@ class Facts(NamedTuple):
     darkest: float = 0.0
     brightest: float = 0.0
     fault: str = ""
-    lasting: bool = True  # False for a fault of the disk or the network, which may pass
 
 
 def examine(source: ImageSource) -> Facts:
     try:
         levels, white = source.levels()
     except ImageError as fault:
-        return Facts(fault=fault.args[1], lasting=fault.__cause__ is None)
+        return Facts(fault=fault.args[1])
     if white == 65535 and not np.any(levels[0] % 257) and not np.any(levels % 257):
         levels, white = (levels // 257).astype(np.uint8), 255  # it reads as its 8-bit twin
     digest = hashlib.sha256(f"{levels.shape}{white}".encode())
@@ -64,7 +63,7 @@ def scan(sources: Sequence[ImageSource], n_jobs: int) -> list[Facts]:
         changed = set()
         for source, fact in zip(some, found, strict=True):
             facts[source] = fact
-            if fact.lasting:
+            if not fact.fault:  # which may pass, if it lay in the disk or the memory
                 changed.add(folder := folders[source.path])
                 records[folder][tuple(source)] = signatures[source.path], tuple(fact)
         for folder in changed:
