@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from woodlib.errors import WoodlibError, suggest
-from woodlib.imagefile import read_image
-
-__all__ = ["GRIDS", "centre", "crop_box", "read_image", "rescale", "stretch", "tiles"]
+from woodlib.imagefile import read_image as read_image
 
 GRIDS = {"whole": (1, 1), "halves": (2, 1), "quarters": (2, 2), "ogrn": (2, 2)}  # rows, columns
+# Resolutions this close count as one: resampling would change an image more than it mends.
+SAME_RESOLUTION = 0.02
 _LEVELS = 2**14
 
 
@@ -43,6 +43,25 @@ def rescale(image: np.ndarray, factor: float) -> np.ndarray:
         return image
     size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+
+
+def rescale_softly(image: np.ndarray, factor: float) -> np.ndarray:
+    """Reduce by `factor`, to a blur of σ = 1 new pixel whatever the factor.
+
+    After `rescale`, the finest detail still shows how far an image was reduced, and LPQ can read
+    the magnification from it. After this it cannot.
+    """
+    sigma = np.sqrt(1 / min(factor, 1) ** 2 - 1 / 12)  # a pixel's own width gives the 1/12
+    size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
+    return cv2.resize(
+        cv2.GaussianBlur(image, (0, 0), sigma), size, interpolation=cv2.INTER_LANCZOS4
+    )
+
+
+def scale_factor(um_per_px: float, resolution: float | None) -> float:
+    """The resizing that brings an image to `resolution`; 1 if that is unknown or as good as met."""
+    factor = um_per_px / resolution if resolution else 1.0
+    return 1.0 if abs(factor - 1) <= SAME_RESOLUTION else factor
 
 
 def crop_box(shape: Sequence[int], margins: Sequence[float] | None) -> tuple[slice, slice]:

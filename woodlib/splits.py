@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -133,12 +134,14 @@ def cross_predict(
     cv: BaseCrossValidator | Iterable[Fold],
     groups: ArrayLike | None = None,
     n_jobs: int = -1,
+    method: str = "",
 ) -> HeldOut:
     """Fit a copy of `estimator` on each training fold, and pool what they say about the test folds.
 
     Unlike `cross_val_predict`, it allows rows that are never tested, hands `groups` to a `fit`
     that takes them, and caches each fold. The costly first stage of a model (a plane's forest,
-    a codebook) is cached by itself, so models that start alike share it.
+    a codebook) is cached by itself, so models that start alike share it. `method` names a method
+    of the estimator whose number for each class is wanted in place of a probability.
     """
     X, y = np.asarray(X), np.asarray(y)
     y = y.astype(str) if y.dtype.hasobject else y
@@ -152,7 +155,8 @@ def cross_predict(
         fold = (train, test, y[train], None if groups is None else groups[train])
         shared = [_Job(stage, [inputs[i]], *fold) for i, (stage, _) in enumerate(first_stages)]
         first_jobs += shared
-        last_jobs.append(_Job(last_stage, [job.result for job in shared] or inputs, *fold, True))
+        last_inputs = [job.result for job in shared] or inputs
+        last_jobs.append(_Job(last_stage, last_inputs, *fold, True, method))
     for jobs, description in ((first_jobs, "Fitting stages"), (last_jobs, "Fitting folds")):
         waiting = [(_stored(job), job.result) for job in jobs if not cache.has(job.result)]
         run_all(_run, waiting, n_jobs, description)
@@ -211,13 +215,16 @@ class _Job:
     y_train: np.ndarray
     groups_train: np.ndarray | None
     classifies: bool = False
+    method: str = ""
 
-    @property
+    @cached_property
     def result(self) -> Path:
         groups = group_argument(self.estimator, self.groups_train)
         inputs = [path.name for path in self.inputs]
         fold = (self.train, self.test, self.y_train, groups)
-        return cache.entry("folds", _Job, self.estimator, inputs, fold, self.classifies)
+        return cache.entry(
+            "folds", _Job, self.estimator, inputs, fold, self.classifies, self.method
+        )
 
     def compute(self) -> tuple[Any, ...]:
         parts = [self._train_and_test(cache.load(path)) for path in self.inputs]
@@ -227,7 +234,8 @@ class _Job:
             return model.fit_transform(train, self.y_train, **groups), model.transform(test)
         model.fit(train, self.y_train, **groups)
         starts = range(0, len(test), _ROWS_AT_A_TIME)
-        said = [_probabilities(model, test[start : start + _ROWS_AT_A_TIME]) for start in starts]
+        ask = getattr(model, self.method) if self.method else partial(_probabilities, model)
+        said = [ask(test[start : start + _ROWS_AT_A_TIME]) for start in starts]
         last = model[-1] if isinstance(model, Pipeline) else model
         return model.classes_, np.vstack(said), getattr(last, "settings_", {})
 

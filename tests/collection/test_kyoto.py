@@ -17,7 +17,7 @@ def write(path, shapes):
     return path
 
 
-@pytest.mark.parametrize(("side", "um_per_px"), [(900, 2.94), (600, 4.44), (64, np.nan)])
+@pytest.mark.parametrize(("side", "um_per_px"), [(900, 2.96), (600, 4.44), (64, np.nan)])
 def test_labels_pixels_and_resolution(tmp_path, side, um_per_px):
     path = write(tmp_path / "x.h5", {LAUREL: (2, side, side), BEECH: (1, side, side)})
     collection = load_collection(path)

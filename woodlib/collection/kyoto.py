@@ -12,7 +12,7 @@ from woodlib.errors import WoodlibError
 SUFFIXES = (".h5", ".hdf5")
 MAX_IMAGES = 1_000_000
 # The two published sizes. Another could be a crop or a reduction, so its resolution is unknown.
-UM_PER_PX = {(900, 900): 2.94, (600, 600): 4.44}
+UM_PER_PX = {(900, 900): 2.96, (600, 600): 4.44}
 _LAYOUT = "/Family/Genus/Genus_species/specimen, each of shape (images, height, width)"
 
 

@@ -8,11 +8,22 @@ import pandas as pd
 from woodlib.collection import Collection
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.imagefile import ImageSource
-from woodlib.images import GRIDS, centre, crop_box, rescale, stretch, tiles
+from woodlib.images import (
+    GRIDS,
+    SAME_RESOLUTION,
+    centre,
+    crop_box,
+    rescale,
+    rescale_softly,
+    scale_factor,
+    stretch,
+    tiles,
+)
 from woodlib.parameters import Parameters
 
-# Resolutions this close count as one: resampling would change an image more than it mends.
-SAME_RESOLUTION = 0.02
+# Reducing an image averages its sensor noise away, which shows how far it was reduced. Among
+# mixed magnifications, this much fresh noise drowns the difference.
+EVEN_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,9 +34,15 @@ class Preparation:
     factor: float
     augment: str = "whole"
     random_state: int = 0
+    soft: bool = False  # among images of mixed magnification
 
     def tiles(self, image: np.ndarray) -> list[np.ndarray]:
-        working = stretch(rescale(image[self.box], self.factor))
+        reduce = rescale_softly if self.soft else rescale
+        working = stretch(reduce(image[self.box], self.factor))
+        if self.soft:
+            rng = np.random.default_rng(self.random_state)
+            working += EVEN_NOISE * rng.standard_normal(working.shape, np.float32)
+            working.clip(0, 1, out=working)
         return tiles(working, self.augment, self.random_state)
 
     @property
@@ -70,18 +87,13 @@ def working_resolution(
     return asked or max(coarsest, own or 0)
 
 
-def scale_factor(um_per_px: float, resolution: float | None) -> float:
-    """The resizing that brings an image to `resolution`; 1 if that is unknown or as good as met."""
-    factor = um_per_px / resolution if resolution else 1.0
-    return 1.0 if abs(factor - 1) <= SAME_RESOLUTION else factor
-
-
 def plan_plane(
     collection: Collection,
     plane: str,
     parameters: Parameters,
     own_resolution: float | None,
     shrink: float = 1,
+    side: int | None = None,
 ) -> tuple[list[PlannedImage], float | None, list[str]]:
     """A plan for each image of the plane, in table order; the working resolution; and notes."""
     part = collection.subset(collection.table["plane"] == plane)
@@ -91,13 +103,22 @@ def plan_plane(
             f"{collection.source} has no {plane} images. "
             f"Set planes to what it has: {', '.join(collection.planes)}."
         )
-    resolution = working_resolution(images, own_resolution, parameters.resolution)
     boxes = [crop_box(shape, parameters.crop) for shape in images[["height", "width"]].to_numpy()]
-    notes = []
-    if images["um_per_px"].max() > images["um_per_px"].min() * (1 + SAME_RESOLUTION):
+    if side:
+        own_resolution, reduction = _keeping(side, images, boxes, own_resolution)
+        shrink *= reduction
+    resolution = working_resolution(images, own_resolution, parameters.resolution)
+    notes, soft = [], False
+    if resolution and images["um_per_px"].max() > images["um_per_px"].min() * (1 + SAME_RESOLUTION):
+        # Reduced threefold or more, an image keeps no trace of its own pixels.
+        if soft := bool(images["um_per_px"].max() > resolution * shrink / 3):
+            notes.append(
+                f"The {plane} images differ in magnification. So that their finest detail cannot "
+                "give a species away, all were softened alike, and given the same faint noise."
+            )
         whole, field = boxes, _common_field(images, boxes)
         sides = np.ceil(field / images["um_per_px"]).astype(int)
-        boxes = [centre(box, side) for box, side in zip(whole, sides, strict=True)]
+        boxes = [centre(box, kept) for box, kept in zip(whole, sides, strict=True)]
         if cut := sum(box != before for box, before in zip(boxes, whole, strict=True)):
             notes.append(
                 f"The {plane} images differ in magnification. So that the size of the field "
@@ -107,12 +128,25 @@ def plan_plane(
     planned = []
     for image, source, box in zip(images.itertuples(), part.sources(), boxes, strict=True):
         factor = scale_factor(image.um_per_px, resolution) / shrink
-        # Only OGRN is random. Each image gets noise of its own.
-        seed = parameters.seed + int(image.digest[:8], 16) if augment == "ogrn" else 0
-        preparation = Preparation(box, factor, augment, seed)
+        # Where there is noise, each image gets its own.
+        seed = parameters.seed + int(image.digest[:8], 16) if soft or augment == "ogrn" else 0
+        preparation = Preparation(box, factor, augment, seed, soft)
         pixels = image.height * image.width
         planned.append(PlannedImage(image.name, image.digest, source, pixels, preparation))
     return planned, resolution and resolution * shrink, notes
+
+
+def _keeping(
+    side: int, images: pd.DataFrame, boxes: list[tuple[slice, slice]], own: float | None
+) -> tuple[float | None, float]:
+    """The resolution, or else the reduction, that leaves a usual image `side` pixels across."""
+    worthwhile = 1.25  # a smaller reduction would blur, and save little
+    shorter = np.array([min(span.stop - span.start for span in box) for box in boxes])
+    if images["um_per_px"].isna().any():
+        reduction = float(np.median(shorter)) / side
+        return None, reduction if reduction > worthwhile else 1
+    resolution = min(own or np.inf, float(np.median(shorter * images["um_per_px"])) / side)
+    return round(resolution, 3) if resolution > worthwhile * images["um_per_px"].max() else None, 1
 
 
 def _common_field(images: pd.DataFrame, boxes: list[tuple[slice, slice]]) -> float:
