@@ -1,7 +1,9 @@
 import os
 
+import jupytext
 import nbformat
 import pytest
+from nbformat.sign import NotebookNotary
 
 from woodlib.book import sources as book
 from woodlib.errors import WoodlibError
@@ -54,3 +56,17 @@ def test_an_edit_made_only_in_the_notebook_is_not_ignored(one_chapter):
 def test_a_folder_that_is_not_a_book_is_refused(tmp_path):
     with pytest.raises(WoodlibError, match="has no _config.yml"):
         book.find_sources(tmp_path)
+
+
+def test_jupyterlab_opens_a_pair_and_saves_both_files(one_chapter):
+    script = one_chapter / "notebooks/14_brightness.py"
+    book.write_pairs([script])
+    before = script.read_text("utf-8")
+    os.utime(script, (0, 0))  # as after `make pairs`
+    lab = jupytext.TextFileContentsManager(root_dir=str(one_chapter))
+    lab.notary = NotebookNotary(db_file=":memory:", secret=b"test")
+    model = lab.get("notebooks/14_brightness.ipynb")
+    model["content"].cells[0].source = "# 14. Pale wood"
+    lab.save(model, "notebooks/14_brightness.ipynb")
+    lab.notary.store.close()
+    assert script.read_text("utf-8") == before.replace("Bright wood, dark", "Pale")

@@ -1,1 +1,3 @@
 """Running and building the book."""
+
+PLOTLY_TYPE = "application/vnd.plotly.v1+json"

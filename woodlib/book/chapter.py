@@ -15,7 +15,7 @@ import pandas as pd
 from IPython.display import display
 from PIL import Image
 
-from woodlib.book import text
+from woodlib.book import PLOTLY_TYPE, text
 from woodlib.collection import Collection, load_collection
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.files import atomic, write_csv
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 PRINT_DPI = 300
 SCREEN_DPI = 150
-PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 _PLOTLY_CONFIG = {
     "displaylogo": False,

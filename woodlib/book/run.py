@@ -2,13 +2,14 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -109,8 +110,14 @@ def run_chapters(
 
 
 def _kill(kernel: AsyncKernelManager) -> None:
-    if process := getattr(kernel.provisioner, "process", None):
+    process = getattr(kernel.provisioner, "process", None)
+    if process is None or process.poll() is not None:
+        return
+    if sys.platform == "win32":
         process.kill()
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)  # its workers are in its group
 
 
 def _execute(

@@ -12,9 +12,8 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
+from woodlib.book import PLOTLY_TYPE
 from woodlib.parameters import HELP, Parameters
-
-PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 # What goes before and after a run of cells with this tag.
 _FRAMES = {
