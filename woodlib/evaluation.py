@@ -195,6 +195,7 @@ def check_support(collection: Collection, method: str, split: str, parameters: P
     """Raise `Unsupported` if the collection cannot score this method under this split."""
     parameters = _for_split(parameters, split)
     definition = find_method(method)
+    definition.extractor(parameters)  # refuses if what it needs is not installed
     planes = definition.planes(collection, parameters)
     if absent := [plane for plane in planes if plane not in collection.planes]:
         raise Unsupported(

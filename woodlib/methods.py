@@ -1,7 +1,7 @@
 """The named methods: each is features plus an estimator, with its paper's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -12,11 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 from woodlib.collection import Collection
 from woodlib.errors import Unsupported, WoodlibError, suggest
-from woodlib.features import sift
+from woodlib.features import deep, sift
 from woodlib.features.codebook import BagOfFeatures
 from woodlib.features.extraction import Extractor
 from woodlib.features.lpq import lpq
 from woodlib.features.table import FeatureTable, feature_table
+from woodlib.features.texture import texture
+from woodlib.models.discriminant import Discriminant
 from woodlib.models.forest import VoteForest
 from woodlib.models.mvrf import MultiViewRandomForest
 from woodlib.models.tuning import Neighbours, RbfSvm, Tuned
@@ -70,6 +72,20 @@ def sift_extractor(parameters: Parameters) -> Extractor:
     return Extractor("SIFT", sift.sift, 2.94, 8, sift.MAX_PIXELS, sift.BYTES_PER_PIXEL)
 
 
+def texture_extractor(parameters: Parameters) -> Extractor:
+    return Extractor("Texture", texture, resolution=8.2, min_side=16, bytes_per_pixel=64, side=324)
+
+
+def deep_extractor(parameters: Parameters) -> Extractor:
+    """Raises `Unsupported`, with the remedy, if the network cannot be had."""
+    describe = partial(deep.deep, network=deep.identity())
+    return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
+
+
+def _discriminant(parameters: Parameters, n_planes: int) -> Discriminant:
+    return Discriminant(n_planes)
+
+
 def _mvrf(parameters: Parameters, n_planes: int, stacking: str = "oob") -> MultiViewRandomForest:
     size = parameters.forest_size or 500
     return MultiViewRandomForest(n_planes, size, 15, stacking, parameters.seed)
@@ -119,6 +135,8 @@ METHODS = {
         Method("bof-lda", sift_extractor, partial(_bag_then, _lda, 600)),
         Method("bof-svm", sift_extractor, partial(_bag_then, _svm, 500)),
         Method("bof-rf", sift_extractor, partial(_bag_then, _bof_forest, 500)),
+        Method("texture", texture_extractor, _discriminant, "any"),
+        Method("deep", deep_extractor, _discriminant, "any"),
     )
 }
 

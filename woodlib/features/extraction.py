@@ -29,6 +29,9 @@ class Extractor:
     min_side: int = 1
     max_pixels: int = MAX_PIXELS
     bytes_per_pixel: int = 16
+    # A usual image is reduced to this many pixels across and no further, also where its
+    # resolution is unknown.
+    side: int | None = None
 
 
 def extract(images: Sequence[PlannedImage], extractor: Extractor, n_jobs: int = -1) -> list[Path]:

@@ -149,7 +149,9 @@ def feature_table(
     planes = planes or collection.planes
     augment = parameters.augment or "whole"
     plans = {
-        plane: plan_plane(collection, plane, parameters, extractor.resolution, shrink)
+        plane: plan_plane(
+            collection, plane, parameters, extractor.resolution, shrink, extractor.side
+        )
         for plane in planes
     }
     rows, notes = sample_rows(collection, planes, augment, complete)

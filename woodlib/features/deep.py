@@ -1,0 +1,91 @@
+"""The `deep` features: what a pretrained DINOv2 network sees in the upright image."""
+
+import hashlib
+import os
+import threading
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from woodlib.errors import Unsupported
+from woodlib.features.upright import upright
+from woodlib.images import centre, rescale
+
+NETWORK = "facebook/dinov2-small"
+FILES = ("config.json", "model.safetensors")
+BLOCKS = (3, 6, 9, 12)
+PATCH = 14
+LARGEST_SIDE = 448  # attention costs the square of the area
+
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
+_loading = threading.Lock()
+
+
+def weights(download: bool = True) -> Path:
+    """The folder that holds the network: `WOODLIB_DINOV2`, else Hugging Face's cache."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise Unsupported(
+            "The deep method needs PyTorch and Transformers. Install them with: "
+            "pip install 'woodlib[deep]' (in a clone: pip install '.[deep]')."
+        )
+    remedy = f"Set WOODLIB_DINOV2 to a folder that holds {' and '.join(FILES)} of {NETWORK}."
+    if chosen := os.environ.get("WOODLIB_DINOV2"):
+        if not all((Path(chosen) / name).is_file() for name in FILES):
+            raise Unsupported(f"{chosen} does not hold the network of the deep method. {remedy}")
+        return Path(chosen)
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    found = [try_to_load_from_cache(NETWORK, name) for name in FILES]
+    if all(isinstance(path, str) for path in found):
+        return Path(str(found[0])).parent
+    if not download:
+        raise Unsupported(f"The weights of {NETWORK} have not been downloaded yet.")
+    try:
+        return [Path(hf_hub_download(NETWORK, name)) for name in FILES][0].parent
+    except Exception as error:  # each layer of the client has errors of its own
+        raise Unsupported(
+            f"{NETWORK} (88 MB) could not be downloaded from Hugging Face "
+            f"({type(error).__name__}). Check the network. Or: {remedy}"
+        ) from error
+
+
+def identity() -> str:
+    """A digest of the weights. Features and models made with other weights are worthless."""
+    digest = hashlib.sha256()
+    for name in FILES:
+        digest.update((weights() / name).read_bytes())
+    return digest.hexdigest()[:32]
+
+
+def deep(image: np.ndarray, network: str = "") -> np.ndarray:
+    """A row of features for each view. `network` is the `identity`, there for the cache's key."""
+    image = upright(image)
+    views = [image, image[::-1, ::-1]]
+    return np.array([tokens(view, network) for view in views], np.float32)
+
+
+def tokens(image: np.ndarray, network: str = "") -> np.ndarray:
+    """The mean patch token after each of `BLOCKS`."""
+    import torch
+
+    with _loading:
+        model = _load(network)
+    image = image[centre((slice(0, image.shape[0]), slice(0, image.shape[1])), LARGEST_SIDE)]
+    image = rescale(image, max(1, PATCH / min(image.shape)))
+    pixels = torch.from_numpy((image - _IMAGENET_MEAN) / _IMAGENET_SPREAD)
+    with torch.inference_mode():
+        states = model(pixels[None], output_hidden_states=True).hidden_states
+    return np.concatenate([states[block][0, 1:].mean(dim=0).numpy() for block in BLOCKS])
+
+
+@cache
+def _load(network: str) -> Any:
+    from transformers import Dinov2Model
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    return Dinov2Model.from_pretrained(weights(), use_safetensors=True).eval()

@@ -1,0 +1,289 @@
+"""The `Identifier`. To start at once, this side imports neither scikit-learn nor pandas."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from woodlib.errors import WoodlibError, some_of
+from woodlib.features.evidence import evidence
+from woodlib.identifier import storage
+from woodlib.identifier.answer import Answer, Candidate, Taxon
+from woodlib.identifier.view import Sighting, View, prepare, thumbnail
+from woodlib.imagefile import ImageSource
+from woodlib.models.calibration import Calibration, situation
+from woodlib.models.gaussians import Gaussians, pooled
+from woodlib.parallel import run_all
+from woodlib.parameters import Parameters
+
+if TYPE_CHECKING:
+    from woodlib.collection import Collection
+
+Image = str | os.PathLike[str] | ImageSource | np.ndarray
+
+
+@dataclass(frozen=True, repr=False)
+class Identifier:
+    """Names the species of new images, with calibrated doubt. Make one with `train` or `load`."""
+
+    method: str
+    network: str  # the digest of the weights, for `deep`
+    species: list[str]
+    genera: list[str]
+    families: list[str] | None
+    crop: list[float] | None
+    simulated: bool
+    held_out: str  # what calibration held out: trees, or else samples or tiles
+    group_name: str
+    untested: list[str]  # species with none to spare
+    score: dict[str, Any]  # as `woodlib evaluate --json` gives it
+    views: dict[str, View]  # by plane
+    calibrations: dict[str, Calibration]  # by `situation`
+
+    @classmethod
+    def train(
+        cls,
+        data: Collection | str | os.PathLike[str],
+        method: str = "texture",
+        parameters: Parameters | None = None,
+    ) -> Identifier:
+        """Fit `texture` or `deep` to a collection, and calibrate it on held-out trees."""
+        from woodlib.identifier.training import fit
+
+        return cls(**fit(data, method, parameters or Parameters()))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, atomically. It replaces an earlier model, and nothing else."""
+        storage.write(Path(path), asdict(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Identifier:
+        stored = storage.read(Path(path))
+        try:
+            for plane, view in stored["views"].items():
+                parts = {name: Gaussians(**view[name]) for name in ("features", "evidence")}
+                stored["views"][plane] = View(**view | parts)
+            for name, calibration in stored["calibrations"].items():
+                stored["calibrations"][name] = Calibration(**calibration)
+            identifier = cls(**stored)
+            identifier._check()
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise storage.damaged(Path(path)) from error
+        return identifier
+
+    def identify(
+        self,
+        images: Image | Sequence[Image],
+        plane: str | Sequence[str] | None = None,
+        um_per_px: float | Sequence[float] | None = None,
+        level: float = 0.9,
+    ) -> Answer:
+        """One answer for an image, or for several images of one specimen.
+
+        An image is a path, or a grey array. `plane` and `um_per_px` are one value for all, or one
+        for each. By default an image is taken for the plane that fits it best, at the
+        references' magnification.
+        """
+        return self._identify(images, plane, um_per_px, level, 1, together=True)[0]
+
+    def identify_each(
+        self,
+        images: Sequence[Image],
+        plane: str | Sequence[str] | None = None,
+        um_per_px: float | Sequence[float] | None = None,
+        level: float = 0.9,
+        n_jobs: int = -1,
+    ) -> list[Answer]:
+        """As `identify`, with an answer for each image."""
+        return self._identify(images, plane, um_per_px, level, n_jobs, together=False)
+
+    @property
+    def notes(self) -> list[str]:
+        """What limits every answer of this model."""
+        notes = []
+        if self.simulated:
+            notes.append("The references are simulated: the model says nothing about real wood.")
+        if self.held_out != "trees":
+            notes.append(
+                f"No {self.group_name} could be held out, so the model was calibrated on "
+                f"{self.held_out}. On a new {self.group_name} it is too sure, and its sets promise "
+                "nothing."
+            )
+        elif self.untested:
+            notes.append(
+                f"No coverage was measured for species with one {self.group_name}: "
+                f"{some_of(self.untested)}."
+            )
+        return notes
+
+    def summary(self) -> str:
+        """What the model holds, and how it scored."""
+        unit = f"{self.group_name}s" if self.held_out == "trees" else self.held_out
+        low, high = self.score["interval"]
+        scales = [
+            plane + (f" at {view.resolution:g} µm/px" if view.resolution else "")
+            for plane, view in self.views.items()
+        ]
+        lines = [
+            f"{self.method} model of {len(self.species)} species: {', '.join(scales)}.",
+            f"Accuracy on unseen {unit}: {self.score['accuracy']:.3f} "
+            f"(95% interval {low:.3f}-{high:.3f}, n = {self.score['n']}).",
+        ]
+        return "\n".join([*lines, *(f"- {note}" for note in self.notes + self.score["notes"])])
+
+    def __repr__(self) -> str:
+        return f"<Identifier: {self.summary().splitlines()[0]}>"
+
+    def _identify(
+        self, images: Any, plane: Any, um_per_px: Any, level: float, n_jobs: int, together: bool
+    ) -> list[Answer]:
+        single = isinstance(images, ImageSource | str | os.PathLike | np.ndarray)
+        images = [images] if single else list(images)
+        if not images:
+            raise WoodlibError("There is no image to identify. Give at least one.")
+        if not 0 < level < 1:
+            raise WoodlibError(f"The level cannot be {level:g}. Give a fraction, such as 0.9.")
+        planes = [self._planes(name) for name in _for_each(plane, len(images), "plane")]
+        scales = _for_each(um_per_px, len(images), "um-per-px")
+        if not all(um is None or 0 < um < math.inf for um in scales):
+            raise WoodlibError("um-per-px must be a positive number, as in 2.94.")
+        names = [
+            f"image {number}" if isinstance(image, np.ndarray) else str(image)
+            for number, image in enumerate(images, 1)
+        ]
+        queries = list(zip(names, images, planes, scales, strict=True))
+        sight = partial(self._sight_or_fault, self._describe)
+        seen: list[Any] = run_all(sight, queries, n_jobs, "Identifying", threads=True)
+        if faults := [str(fault) for fault in seen if isinstance(fault, WoodlibError)]:
+            raise WoodlibError("\n".join(faults))
+        notes = self.notes
+        if any(scales) and not all(view.resolution for view in self.views.values()):
+            notes.append("The references have no um_per_px, so the query's could not be used.")
+        return [self._answer(some, level, notes) for some in ([seen] if together else zip(seen))]
+
+    def _planes(self, name: Any) -> Sequence[str]:
+        """The planes that an image may show."""
+        planes = Parameters(planes=name).planes or list(self.views)
+        if absent := [plane for plane in planes if plane not in self.views]:
+            raise WoodlibError(f"The model has no {absent[0]} plane, only {', '.join(self.views)}.")
+        return planes
+
+    @cached_property
+    def _describe(self) -> Callable[[np.ndarray], np.ndarray]:
+        if self.method == "texture":
+            from woodlib.features.texture import texture
+
+            return texture
+        from woodlib.features import deep
+
+        if deep.identity() != self.network:
+            raise WoodlibError(
+                f"The model was trained with other weights than those in {deep.weights()}. "
+                "Point WOODLIB_DINOV2 at those, or train it again."
+            )
+        return partial(deep.deep, network=self.network)
+
+    def _sight_or_fault(self, describe: Any, query: tuple[Any, ...]) -> Sighting | WoodlibError:
+        """An error is returned, not raised, so that all bad images are named at once."""
+        try:
+            return self._sight(describe, *query)
+        except WoodlibError as error:
+            return error
+
+    def _sight(
+        self, describe: Any, name: str, image: Image, planes: list[str], um_per_px: float | None
+    ) -> Sighting:
+        """Compare an image with each species, in that of `planes` which fits it best."""
+        pixels = _pixels(name, image)
+
+        @cache  # planes mostly share their scale
+        def look(factor: float, soft: bool) -> tuple[np.ndarray, np.ndarray, bytes]:
+            prepared = prepare(name, pixels, self.crop, factor, soft)
+            return describe(prepared)[:1], evidence(prepared)[None], thumbnail(prepared)
+
+        sightings = []
+        for plane in planes:
+            view = self.views[plane]
+            features, checks, picture = look(view.scale(name, pixels.shape, um_per_px), view.soft)
+            distances = view.distances(features, checks)
+            sightings.append(Sighting(name, plane, distances, view.place(features), picture))
+        return min(sightings, key=lambda seen: seen.distances[0].min())
+
+    def _answer(self, sightings: Sequence[Sighting], level: float, notes: list[str]) -> Answer:
+        planes = [seen.plane for seen in sightings]
+        by_plane: dict[str, list[np.ndarray]] = {}
+        for seen in sightings:
+            by_plane.setdefault(seen.plane, []).append(seen.distances)
+        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
+        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
+        wanted = situation(list(by_plane), several=len(planes) > len(by_plane))
+        fallbacks = [wanted, situation(list(by_plane)), situation(planes[:1]), *self.calibrations]
+        used = next(name for name in fallbacks if name in self.calibrations)
+        verdict = self.calibrations[used].judge(distances[None], level)
+        probabilities, in_set, strangeness = (part[0] for part in verdict)
+        order = np.argsort(distances[0], kind="stable")
+        unfamiliar = bool(strangeness > 1)
+
+        if used != wanted:
+            notes = [*notes, f"The references could not calibrate such a query ({wanted})."]
+        chosen = [self.species[index] for index in order if in_set[index]]
+        measured = self.held_out == "trees" and used == wanted and not unfamiliar
+        measured &= chosen[0] not in self.untested
+        return Answer(
+            images=[seen.name for seen in sightings],
+            candidates=[Candidate(self.species[i], float(probabilities[i])) for i in order],
+            set=chosen,
+            unfamiliar=unfamiliar,
+            references=[
+                found for seen in sightings for found in self.views[seen.plane].nearest(seen)
+            ],
+            planes=planes,
+            level=level,
+            coverage=level if measured else None,
+            strangeness=float(strangeness),
+            genus=None if unfamiliar else _likeliest(self.genera, probabilities),
+            family=None if unfamiliar else _likeliest(self.families, probabilities),
+            notes=notes,
+            thumbnails=[seen.thumbnail for seen in sightings],
+        )
+
+    def _check(self) -> None:
+        sizes = {len(self.genera), len(self.families or self.species), len(self.species)}
+        for view in self.views.values():
+            sizes |= {len(view.features.centres), len(view.evidence.centres)}
+        if len(sizes) > 1 or self.method not in ("texture", "deep") or not self.calibrations:
+            raise ValueError("the parts do not fit together")
+        self.summary()
+
+
+def _for_each(values: Any, count: int, option: str) -> list[Any]:
+    values = [values] if np.ndim(values) == 0 else list(values)
+    if len(values) not in (1, count):
+        raise WoodlibError(
+            f"There are {count} images and {len(values)} values of {option}. "
+            "Give one for all, or one for each."
+        )
+    return values * (count // len(values))
+
+
+def _pixels(name: str, image: Image) -> np.ndarray:
+    if not isinstance(image, np.ndarray):
+        return (image if isinstance(image, ImageSource) else ImageSource(os.fspath(image))).read()
+    if image.ndim != 2 or not np.isfinite(image).all():
+        raise WoodlibError(f"{name}: It must be 2-D and grey, without NaN. Use read_image.")
+    return image.astype(np.float32)
+
+
+def _likeliest(taxa: list[str] | None, probabilities: np.ndarray) -> Taxon | None:
+    if taxa is None:
+        return None
+    names, numbers = np.unique(taxa, return_inverse=True)
+    sums = np.bincount(numbers, probabilities)
+    return Taxon(str(names[sums.argmax()]), min(1.0, float(sums.max())))

@@ -1,0 +1,98 @@
+"""All that an identifier knows of one plane, and how it looks at an image of that plane."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from woodlib.errors import WoodlibError
+from woodlib.features.upright import upright
+from woodlib.identifier.answer import Reference
+from woodlib.images import centre, crop_box, rescale, rescale_softly, scale_factor, stretch
+from woodlib.models.gaussians import Gaussians
+
+MIN_SIDE = 16
+MAX_SIDE = 2400  # at the working scale; a larger image is judged by its middle
+THUMBNAIL_SIDE = 224
+REFERENCES_SHOWN = 3
+
+
+class Sighting(NamedTuple):
+    """What one plane's model makes of one image."""
+
+    name: str
+    plane: str
+    distances: np.ndarray  # (2, species): in the features, and in the evidence
+    place: np.ndarray  # among the references
+    thumbnail: bytes
+
+
+@dataclass(frozen=True)
+class View:
+    resolution: float | None  # the working µm/px
+    factor: float  # the reduction of every image, where resolutions are unknown
+    soft: bool  # whether the references were softened, for their mixed magnifications
+    cameras: list[list[float]]  # each height, width and µm/px that the references have
+    references: list[dict[str, Any]]  # path, species and tree
+    features: Gaussians
+    evidence: Gaussians
+    axes: np.ndarray  # the whitened directions in which the species differ most
+    places: np.ndarray  # of the references, along them
+    thumbnails: np.ndarray  # JPEG files, end to end
+    ends: np.ndarray
+
+    def scale(self, name: str, shape: tuple[int, ...], um_per_px: float | None) -> float:
+        """The resizing that brings a query to the references' scale."""
+        if self.resolution is None:
+            return self.factor
+        if um_per_px is None:
+            # Images of the same size are taken to come from the same camera.
+            alike = [um for *size, um in self.cameras if sorted(size) == sorted(shape)]
+            known = alike or [um for *_, um in self.cameras]
+            if scale_factor(min(known), max(known)) != 1:
+                raise WoodlibError(
+                    f"{name}: The references have from {min(known):g} to {max(known):g} µm/px, "
+                    "so its own cannot be guessed. Give it with --um-per-px."
+                )
+            um_per_px = known[0]
+        return scale_factor(um_per_px, self.resolution)
+
+    def distances(self, features: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        return np.vstack([self.features.distances(features), self.evidence.distances(evidence)])
+
+    def place(self, features: np.ndarray) -> np.ndarray:
+        return self.features.whiten(features)[0] @ self.axes
+
+    def nearest(self, seen: Sighting) -> list[Reference]:
+        distances = np.linalg.norm(self.places - seen.place, axis=1).tolist()
+        return [
+            Reference(seen.name, seen.plane, distances[row], **self.references[row])
+            for row in np.argsort(distances)[:REFERENCES_SHOWN]
+        ]
+
+    def thumbnail_of(self, path: str) -> bytes:
+        row = [reference["path"] for reference in self.references].index(path)
+        return self.thumbnails[self.ends[row - 1] if row else 0 : self.ends[row]].tobytes()
+
+
+def prepare(
+    name: str, image: np.ndarray, crop: list[float] | None, factor: float, soft: bool
+) -> np.ndarray:
+    """Treat a query as the references were treated."""
+    image = image[centre(crop_box(image.shape, crop), math.ceil(MAX_SIDE / factor))]
+    if round(min(image.shape) * factor) < MIN_SIDE:
+        raise WoodlibError(
+            f"{name}: Once cropped and brought to the model's scale, it is under {MIN_SIDE} "
+            "pixels across. Give a larger image, or check --um-per-px."
+        )
+    return stretch((rescale_softly if soft else rescale)(image, factor))
+
+
+def thumbnail(image: np.ndarray, side: int = THUMBNAIL_SIDE) -> bytes:
+    """A small JPEG of the middle of a prepared image, upright."""
+    whole = (slice(0, image.shape[0]), slice(0, image.shape[1]))
+    square = upright(image[centre(whole, min(image.shape))])
+    small = cv2.convertScaleAbs(rescale(square, min(1, side / len(square))).clip(0), alpha=255)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes()

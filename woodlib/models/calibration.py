@@ -1,0 +1,115 @@
+"""From distances to probabilities, candidate sets and the unfamiliar flag.
+
+All three are set by what models said about trees that they had not seen.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+FALSE_ALARMS = 0.08  # the share of held-out images that the flag is allowed
+MOST_WHEN_UNFAMILIAR = 0.4  # the highest probability that a flagged answer gives a species
+_MOST_SCORES = 2000
+
+
+class Verdict(NamedTuple):
+    """For each row: a probability and a place in the set for each species, and its strangeness."""
+
+    probabilities: np.ndarray
+    in_set: np.ndarray
+    strangeness: np.ndarray  # above 1 is unfamiliar
+
+
+class Calibration(NamedTuple):
+    temperature: float
+    truth: np.ndarray  # the probabilities that held-out rows gave to their true species, sorted
+    limits: np.ndarray  # of the distances in the features and in the evidence
+
+    def judge(self, distances: np.ndarray, level: float = 0.9) -> Verdict:
+        """`distances` has the shape (rows, 2, species): in the features, and in the evidence."""
+        probabilities = tempered(distances[:, 0], self.temperature)
+        in_set = probabilities >= conformal_threshold(self.truth, level)
+        in_set[np.arange(len(in_set)), probabilities.argmax(axis=1)] = True
+        strangeness = (_to_the_best(distances) / self.limits).max(axis=1)
+        for row in np.flatnonzero(strangeness > 1):
+            probabilities[row] = _doubted(distances[row, 0], self.temperature, strangeness[row])
+            order = np.argsort(-probabilities[row], kind="stable")
+            enough = np.searchsorted(probabilities[row, order].cumsum(), level) + 1
+            in_set[row, order[: max(2, enough)]] = True
+        return Verdict(probabilities, in_set, strangeness)
+
+
+def situation(planes: Sequence[str], several: bool = False) -> str:
+    """The name of what a query supplies. Each has a calibration of its own.
+
+    >>> situation(["radial", "transverse"], several=True)
+    'radial+transverse+repeats'
+    """
+    return "+".join([*sorted(planes), *["repeats"] * several])
+
+
+def calibrate(distances: np.ndarray, species: np.ndarray, n_units: int) -> Calibration:
+    """Fit to the held-out `distances` of `n_units` trees, whose true species are known."""
+    temperature = fit_temperature(distances[:, 0], species, n_units)
+    probabilities = tempered(distances[:, 0], temperature)
+    truth = np.sort(probabilities[np.arange(len(species)), species])
+    truth = truth[:: math.ceil(len(truth) / _MOST_SCORES)]
+    # Each kind of distance gets half of the false alarms.
+    limits = np.quantile(_to_the_best(distances), 1 - FALSE_ALARMS / 2, axis=0, method="higher")
+    return Calibration(temperature, truth, limits.clip(1e-9))
+
+
+def tempered(distances: np.ndarray, temperature: float) -> np.ndarray:
+    """Probabilities that fall off with distance: the higher the temperature, the more slowly.
+
+    >>> tempered(np.array([1.0, 2.0]), 1).round(2), tempered(np.array([1.0, 2.0]), 10).round(2)
+    (array([0.73, 0.27]), array([0.52, 0.48]))
+    """
+    odds = np.exp((distances.min(axis=-1, keepdims=True) - distances) / temperature)
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def fit_temperature(distances: np.ndarray, species: np.ndarray, n_units: int) -> float:
+    """The temperature at which the mean confidence equals the accuracy.
+
+    One imagined tree more, half of it wrong, keeps a few lucky trees from giving certainty.
+    """
+    accuracy = (distances.argmin(axis=1) == species).mean()
+    return _temperature_for(distances, (accuracy * n_units + 0.5) / (n_units + 1))
+
+
+def conformal_threshold(truth: np.ndarray, level: float) -> float:
+    """The probability that a new row's true species reaches, with a chance of at least `level`.
+
+    A new row is as likely to take any of the n + 1 places among the n sorted ones. With too few
+    of them for the level, the threshold is 0 and the set holds every species.
+
+    >>> conformal_threshold(np.arange(1, 20) / 20, 0.9), conformal_threshold(np.ones(5), 0.9)
+    (0.1, 0.0)
+    """
+    misses = math.floor((len(truth) + 1) * (1 - level) + 1e-9)
+    return float(truth[min(misses, len(truth)) - 1]) if misses else 0.0
+
+
+def _temperature_for(distances: np.ndarray, confidence: float) -> float:
+    """Confidence falls as the temperature rises, so halving an interval finds it."""
+    low, high = -12.0, 20.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        too_sure = tempered(distances, math.exp(middle)).max(axis=-1).mean() > confidence
+        low, high = (middle, high) if too_sure else (low, middle)
+    return math.exp(high)
+
+
+def _to_the_best(distances: np.ndarray) -> np.ndarray:
+    """Both distances to the species that would be named: is the picture like its references?"""
+    return distances[np.arange(len(distances)), :, distances[:, 0].argmin(axis=1)]
+
+
+def _doubted(distances: np.ndarray, temperature: float, strangeness: float) -> np.ndarray:
+    """The same ranking with little confidence: the stranger the picture, the nearer to chance."""
+    chance = 1 / len(distances)
+    most = chance + max(MOST_WHEN_UNFAMILIAR - chance, 0.01) / strangeness
+    return tempered(distances, max(temperature, _temperature_for(distances, most)))

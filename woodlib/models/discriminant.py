@@ -1,0 +1,61 @@
+"""The estimator of `texture` and `deep`: a shrunken linear discriminant for each plane."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from woodlib.models.gaussians import fit_gaussians, pooled
+
+
+class Discriminant(ClassifierMixin, BaseEstimator):
+    """Linear discriminant analysis with shrinkage, in which every species counts alike.
+
+    `X` has the shape (samples, features), or (samples, copies, features) where each image comes
+    with perturbed copies. The copies stay in their image's row, so no split can part them. The
+    features of `n_planes` planes stand side by side, with NaN where a sample lacks one.
+
+    `predict_proba` is not calibrated: `Identifier` does that.
+
+    >>> Discriminant().fit([[0, 1], [1, 1], [5, 2], [6, 3]], list("aabb")).predict([[1, 0]])
+    array(['a'], dtype='<U1')
+    """
+
+    def __init__(self, n_planes: int = 1, shrinkage: float = 0.1) -> None:
+        self.n_planes = n_planes
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "Discriminant":
+        self.classes_, species = np.unique(np.asarray(y), return_inverse=True)
+        self.planes_ = []
+        for view, has in self._views(X):
+            weights = 1 / np.bincount(species[has])[species[has]]
+            self.planes_.append(
+                fit_gaussians(view, species[has], weights, len(self.classes_), self.shrinkage)
+                if has.any()
+                else None
+            )
+        return self
+
+    def distances(self, X: ArrayLike) -> np.ndarray:
+        """From each sample to each species, averaged over its planes."""
+        check_is_fitted(self)
+        each = []
+        for (view, has), gaussians in zip(self._views(X), self.planes_, strict=True):
+            each.append(np.full((len(has), len(self.classes_)), np.nan))
+            each[-1][has] = gaussians.distances(view[:, 0]) if gaussians else 0
+        return pooled(each)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return softmax(-self.distances(X), axis=1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.classes_[self.distances(X).argmin(axis=1)]
+
+    def _views(self, X: ArrayLike) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each plane: the features of the samples that have it, and which those are."""
+        X = np.asarray(X)
+        views = np.split(X[:, None] if X.ndim == 2 else X, self.n_planes, axis=-1)
+        present = [~np.isnan(view[:, 0, 0]) for view in views]
+        return [(v if has.all() else v[has], has) for v, has in zip(views, present, strict=True)]

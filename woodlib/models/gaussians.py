@@ -1,0 +1,77 @@
+"""A Gaussian for each species, all of one shape: linear discriminant analysis as plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_ROWS_AT_A_TIME = 512
+
+
+class Gaussians(NamedTuple):
+    """`(features - origin) @ whitener` varies alike in all directions within a species."""
+
+    origin: np.ndarray
+    whitener: np.ndarray
+    centres: np.ndarray  # of the species, whitened; NaN for a species without examples
+
+    def whiten(self, features: np.ndarray) -> np.ndarray:
+        return (np.asarray(features, float) - self.origin) @ self.whitener
+
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        """From each row to each species: the squared Mahalanobis distance, per feature."""
+        points = self.whiten(features)
+        squares = (points**2).sum(axis=1)[:, None] + (self.centres**2).sum(axis=1)
+        distances = (squares - 2 * points @ self.centres.T).clip(0) / points.shape[1]
+        return np.where(np.isnan(distances), np.inf, distances)
+
+
+def fit_gaussians(
+    X: np.ndarray, species: np.ndarray, weights: np.ndarray, n_species: int, shrinkage: float
+) -> Gaussians:
+    """Fit to `X`, of shape (images, copies, features). `species` are numbers from 0.
+
+    There are too few trees to measure the whole covariance. So, on standardised features, the
+    share `shrinkage` of it is replaced by a sphere of the same size.
+    """
+    from scipy.linalg import cholesky, solve_triangular
+
+    size = X.shape[-1]
+    weights = weights / weights.sum()
+    shares = np.bincount(species, weights, n_species)
+    sums = np.zeros((n_species, size))
+    np.add.at(sums, species, X.mean(axis=1, dtype=float) * weights[:, None])
+    origin = sums.sum(axis=0)
+    means = sums / np.where(shares > 0, shares, np.nan)[:, None]
+
+    within = np.zeros((size, size))
+    for start in range(0, len(X), _ROWS_AT_A_TIME):
+        some = slice(start, start + _ROWS_AT_A_TIME)
+        offsets = X[some] - means[species[some], None]
+        offsets *= np.sqrt(weights[some] / X.shape[1])[:, None, None]
+        flat = offsets.reshape(-1, size)
+        within += flat.T @ flat
+
+    variance = within.diagonal() + shares @ np.nan_to_num(means - origin) ** 2
+    # A feature that never varied must not count without bound when it does.
+    scale = np.sqrt(variance + 1e-3 * np.median(variance) + 1e-12)
+    within /= np.outer(scale, scale)
+    sphere = max(within.trace() / size, 1e-3) * np.eye(size)
+    lower = cholesky((1 - shrinkage) * within + shrinkage * sphere, lower=True)
+    whitener = solve_triangular(lower, np.diag(1 / scale), lower=True).T
+    return Gaussians(origin, whitener, (means - origin) @ whitener)
+
+
+def pooled(distances: list[np.ndarray]) -> np.ndarray:
+    """The mean of several planes' distances. NaN stands for a plane that a row lacks.
+
+    A species that has no examples in one plane is judged by the others: it is given the middling
+    distance there.
+    """
+    stack = np.array(distances)
+    for plane in stack:
+        unknown = np.isinf(plane)
+        if unknown.any():
+            rows = unknown.any(axis=1)
+            middle = np.ma.median(np.ma.masked_invalid(plane[rows]), axis=1).filled(np.nan)
+            plane[rows] = np.where(unknown[rows], middle[:, None], plane[rows])
+    return np.nanmean(stack, axis=0)
