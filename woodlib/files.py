@@ -116,6 +116,9 @@ def _swap_in(work: Path, out: Path, names: list[str], ours: dict[str, list[str]]
     # Until the swap is over, either version of a file counts as woodlib's.
     _write_ledger(out, ours | {name: [*ours.get(name, []), fresh[name]] for name in fresh})
     old.mkdir()
+    for name in names:
+        if (out / name).exists() and not (new / name).exists():  # an earlier run's, now stale
+            (out / name).rename(work / f"stale-{name}")
     for entry in sorted(new.iterdir()):
         if (out / entry.name).exists():
             (out / entry.name).rename(old / entry.name)

@@ -4,10 +4,11 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from woodlib.book.build import build_book
+from woodlib.book.build import RESULTS, build_book
 from woodlib.book.sources import copy_sources
 from woodlib.collection import load_collection
 from woodlib.errors import WoodlibError
+from woodlib.files import publishing
 from woodlib.parameters import Parameters
 
 TOC = """format: jb-book
@@ -88,6 +89,15 @@ def test_a_kept_notebook_can_be_rerun_and_the_site_names_no_local_folder(built, 
     assert settings["data"] == str(awkward) and "out" not in settings
     local = str(awkward.parents[1]).encode()
     assert not [path for path, content in files(built / "html").items() if local in content]
+
+
+def test_a_kind_of_result_that_a_run_lacks_is_not_left_from_the_last(tmp_path):
+    for written in (["html", "predictions"], ["html"], ["html", "predictions"]):
+        with publishing(tmp_path, RESULTS) as draft:
+            for name in written:
+                (draft / name).mkdir()
+                (draft / name / "file").write_text("result")
+        assert sorted(path.name for path in tmp_path.glob("[!.]*")) == written
 
 
 @pytest.mark.parametrize(
