@@ -31,7 +31,7 @@ def wood(tmp_path_factory, private_cache):
 
 @pytest.fixture
 def blobs():
-    """Makes features, species and trees. `signal` parts the species, and `tree_effect` the trees."""
+    """Makes features, species and trees. `signal` parts species, and `tree_effect` trees."""
     import numpy as np
 
     def make(species=4, trees=4, rows=5, width=12, signal=1.0, tree_effect=0.0, seed=0):

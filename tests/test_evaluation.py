@@ -64,7 +64,7 @@ def test_the_interval_covers_the_truth_when_trees_differ():
     rng, trees = np.random.default_rng(0), np.repeat(np.arange(40), 10)
     runs = [rng.random(400) < rng.beta(0.5, 0.5, 40)[trees] for _ in range(60)]
     covered = [low < 0.5 < high for low, high in (bootstrap_interval(run, trees) for run in runs)]
-    assert 0.85 < np.mean(covered)
+    assert np.mean(covered) > 0.85
 
 
 def test_side_by_side_scores_share_their_rows(collection):

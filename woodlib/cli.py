@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from woodlib.commands import book, collection, evaluate
+from woodlib.commands import book, collection, evaluate, identifier
 from woodlib.errors import WoodlibError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ for command in (
     collection.check,
     collection.manifest,
     evaluate.evaluate,
+    identifier.train,
+    identifier.identify,
     collection.simulate,
     collection.fetch,
     book.students,

@@ -136,7 +136,7 @@ def _plan(
 def _run(
     collection: Collection, plan: dict[str, list[str]], parameters: Parameters
 ) -> list[Predictions]:
-    results = []
+    results: list[Predictions] = []
     for method, splits in plan.items():
         said = {split: evaluate(collection, method, split, parameters) for split in splits}
         if "trees" in said and "samples" in said:

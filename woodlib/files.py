@@ -54,7 +54,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 @contextmanager
 def publishing(out: Path, names: Iterable[str]) -> Iterator[Path]:
-    """An empty folder to fill with the files and folders `names`, which then replace those in `out`.
+    """An empty folder to fill with the files and folders `names`, to replace those in `out`.
 
     After an error `out` is as it was. A ledger in `out` records what woodlib wrote, so that
     other files stay where they are, and a result that the user edited is kept beside the new one.

@@ -50,7 +50,7 @@ class MultiViewRandomForest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def stages(self, n_features: int) -> tuple[list[tuple[Any, slice]], Any]:
-        """Each view's voter with its columns, and the stacker. `cross_predict` caches each voter."""
+        """Each view's voter with its columns, and the stacker. `cross_predict` caches each."""
         if self.stacking not in STACKINGS:
             raise WoodlibError(f"Unknown stacking. {suggest(self.stacking, STACKINGS)}")
         views = self.views
