@@ -41,7 +41,7 @@ def read_spreadsheet(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame,
     found, start = _find_header(rows, required)
     header = [tidy(cell) for cell in rows[start]] if rows else []
     if found < len(required):
-        missing = [name for name in required if name not in map(column_of, header)]
+        missing = [name for name in required if name not in _meanings(header, required)]
         raise WoodlibError(
             f"It has no column {' or '.join(map(repr, missing))}. Its headings are: "
             f"{some_of(repr(cell[:40]) for cell in header if cell) or 'none'}. "
@@ -67,9 +67,14 @@ def read_spreadsheet(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame,
     return table.drop(columns=unused), problems + _misspelt(path, columns)
 
 
+def _meanings(row: list[str], required: Sequence[str]) -> set[str]:
+    """The columns that these headings name: a manifest's, and any others that are required."""
+    return {column_of(cell) or letters(cell) for cell in row} & {*HEADINGS, *required}
+
+
 def _find_header(rows: Rows, required: Sequence[str]) -> tuple[int, int]:
     """How many of the required columns the likeliest header has, and its place."""
-    known = [{column_of(cell) for cell in row[:500]} - {None} for row in rows[:_TITLE_ROWS]]
+    known = [_meanings(row[:500], required) for row in rows[:_TITLE_ROWS]]
     marks = [(len(names.intersection(required)), len(names)) for names in known] or [(0, 0)]
     return max(marks)[0], marks.index(max(marks))
 

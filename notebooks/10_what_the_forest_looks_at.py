@@ -1,0 +1,556 @@
+# %% [markdown]
+# # 10. What the forest looks at
+
+# %% [markdown] tags=["objectives"]
+# **You will learn**
+#
+# - how a random forest tests itself, and how large it needs to be;
+# - how to rank codewords by importance and by rarity, and find them on the wood;
+# - how to name them in anatomical terms, and how far such a ranking can be trusted.
+#
+# **Time:** 60 minutes.
+
+# %% [markdown]
+# An anatomist who names a wood can say why. The SVM of [chapter 9](09_bag_of_features.ipynb) cannot.
+# But each of its features is a codeword, and each codeword is a set of places on the wood. A random
+# forest can tell us which codewords it used most. So we can ask: **which structures does the
+# computer use to tell species apart?**
+
+# %% tags=["parameters"]
+# Parameters: None means the default.
+data = None
+out = None
+seed = None
+n_jobs = None
+family = None
+planes = None
+resolution = None
+crop = None
+split = None
+folds = None
+k_trees = None
+augment = None
+forest_size = None
+codebook_size = None
+group_name = None
+codeword_labels = None
+
+# %%
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+
+from woodlib.book import anatomy, label_sheet
+from woodlib.book import keypoint_study as study
+from woodlib.book.chapter import open_chapter
+from woodlib.book.published import published
+from woodlib.book.stability import counterparts, ranks, still_on_top
+from woodlib.cache import remember
+from woodlib.errors import Unsupported
+from woodlib.evaluation import make_folds
+from woodlib.features.patches import codeword_patches
+from woodlib.methods import METHODS
+from woodlib.models.forest import NO_VOTE, VoteForest, accuracy_by_forest_size
+from woodlib.plots import codewords as draw
+from woodlib.plots.keypoints import keypoints_on_wood, middle, named_parts
+from woodlib.plots.wood import Picture
+from woodlib.simulate import PARTS, TISSUES, Traits, draw_section
+
+page = open_chapter("10_what_the_forest_looks_at", globals())
+collection = page.collection
+parameters, splits = study.choose_splits(page)
+
+# %% [markdown]
+# ## Model 3: a forest on the counts
+#
+# Each fold has a codebook of its own, and we want to get to know one. So this chapter, like the
+# paper, uses **one hold-out**: the first fold. `remember` keeps a slow result on disk.
+
+# %%
+keypoints = study.find_keypoints(collection, parameters)
+y = keypoints.y
+first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+train, test = first_folds[splits[0]] if splits else (np.arange(len(y)), np.arange(0))
+
+recipe = METHODS["bof-rf"].estimator(parameters, 1)  # holds the sizes of codebook and forest
+available = min(
+    sum(map(len, keypoints.X[rows])) for rows, _ in [(train, test), *first_folds.values()]
+)
+k = min(recipe[0].codebook_size, max(2, available))
+if k < recipe[0].codebook_size:
+    page.missing("Its training images have only {k} keypoints, so the codebook is that small.", k=k)
+
+bag, histograms = remember(study.learn_codebook, keypoints.X, train, k, parameters.seed)
+
+# %% [markdown]
+# A decision tree asks questions such as "are there more than 12 keypoints of codeword 82?". A forest
+# is many decision trees that vote. Two kinds of chance make them differ:
+#
+# - each learns from its own random draw of the training images, in which some come up twice and
+#   about a third not at all;
+# - for each question, it may choose among only a few random codewords: `max_features` of them.
+
+# %%
+plain = RandomForestClassifier(100, max_features="sqrt", random_state=parameters.seed)
+plain.fit(histograms[train], y[train])
+
+root = plain.estimators_[0].tree_
+if root.node_count > 1:
+    page.say(
+        "The forest learned from {n:#histogram} of {k} codewords. Its first decision tree begins "
+        "by asking: are there more than {limit:.1f} keypoints of codeword {word}?",
+        n=len(train),
+        k=k,
+        limit=root.threshold[0],
+        word=root.feature[0],
+    )
+
+# %% [markdown]
+# woodlib's `VoteForest` is the same kind of forest, but it keeps every single vote. The first 50
+# decision trees of a large forest are themselves a forest of size 50. So we grow each forest once,
+# and read off the score at every smaller size.
+
+
+# %%
+def grow(counts, rows=train, max_features="sqrt", random_state=parameters.seed):
+    """A forest that has learned from these rows of the counts."""
+    forest = VoteForest(recipe[-1].forest_size, max_features, random_state)
+    return remember(forest.fit, counts[rows], y[rows])
+
+
+forest = grow(histograms)
+
+# %% [markdown]
+# ## The forest tests itself
+#
+# The images that a decision tree did not draw are **out of its bag**. It can be tested on them.
+
+# %% tags=["hide-input"]
+left_out = forest.oob_votes_ == NO_VOTE
+page.figure(
+    draw.out_of_bag(~left_out[:40, :10]),
+    "out_of_bag",
+    "A corner of our forest. Each image is judged only by the decision trees that are blue in its "
+    "column. In the whole forest, {share:.0%} of the squares are blue.",
+    share=1 - left_out.mean(),
+)
+
+# %% [markdown]
+# The share of training images that lose this vote is the **out-of-bag error**. It needs no test
+# set, so the paper uses it to choose `max_features`. Of $k$ codewords, each question may choose
+# among all $k$, among $\sqrt{k}$, or among $\log_2 k$.
+
+# %%
+truth = np.searchsorted(forest.classes_, y)  # each species as a number
+errors = {}
+for name, tried in {"all": None, "sqrt": "sqrt", "log2": "log2"}.items():
+    votes = grow(histograms, max_features=tried).oob_votes_
+    errors[name] = 1 - accuracy_by_forest_size(votes, truth[train])
+errors = pd.DataFrame(errors, index=np.arange(forest.forest_size) + 1)
+
+# %% tags=["hide-input"]
+page.figure(
+    draw.forest_curves(errors, "out-of-bag error"),
+    "oob_error",
+    "Out-of-bag error against forest size, for three values of `max_features`, as in the paper's "
+    "Figure 5.",
+)
+page.say(
+    "At forest size {size}, the error is {last.sqrt:.1%} with sqrt, {last.log2:.1%} with log2 and "
+    "{every:.1%} with all the codewords. One mistake is worth {step:.1%}. In the paper, sqrt ended "
+    "lowest and all highest. We go on with sqrt, as it does.",
+    size=forest.forest_size,
+    last=errors.iloc[-1],
+    every=errors["all"].iloc[-1],
+    step=1 / len(train),
+)
+
+# %% [markdown]
+# Why might less choice help? If every decision tree may pick the best codeword, they all pick much
+# the same ones and make the same mistakes. A vote helps only when the voters differ.
+#
+# Now try the forest on the test images. Each split has its own training images, so each gets its
+# own codebook and forest.
+
+# %%
+curves, guesses = {}, {}
+for held_out, (learn, check) in first_folds.items():
+    _, counts = remember(study.learn_codebook, keypoints.X, learn, k, parameters.seed)
+    model = grow(counts, learn)
+    curves[held_out] = accuracy_by_forest_size(model.votes(counts[check]), truth[check])
+    guesses[held_out] = keypoints.rows.iloc[check].assign(predicted=model.predict(counts[check]))
+
+# %% tags=["hide-input"]
+if curves:
+    page.figure(
+        draw.forest_curves(pd.DataFrame(curves, errors.index), "accuracy"),
+        "forest_size",
+        "Accuracy on one hold-out against forest size, as in the paper's Figure 6. The legend says "
+        "what is held out.",
+    )
+    page.predictions(pd.concat(guesses, names=["split"]).droplevel(-1), "model_3")
+    for held_out, guessed in guesses.items():
+        page.say(
+            "Under `{held_out}`, the whole forest gets **{score:.0%}** of {n:#prediction} right, "
+            "on {tested} of the {known:#species}.",
+            held_out=held_out,
+            score=curves[held_out][-1],
+            n=len(guessed),
+            tested=guessed["species"].nunique(),
+            known=len(forest.classes_),
+        )
+    page.say(
+        "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. "
+        "Chapter 9 scores this model on every fold.",
+        row=published("hwang", 1).loc["bof-rf"],
+    )
+for note in keypoints.notes:
+    page.say("*Note.* {note}", note=note)
+
+# %% [markdown] tags=["note"]
+# **Out of bag is not out of tree.** A decision tree that never saw an image may well have seen
+# others from the same tree. So the out-of-bag error is optimistic, just as a split by image is.
+
+# %% [markdown]
+# ## Two ways to rank the codewords
+#
+# A good question sorts a mixed heap of images into two purer heaps. A codeword's **importance** is
+# its share of all the sorting that the forest did. The importances add up to 1.
+#
+# A codeword's **inverse document frequency** (IDF) says how rare it is. The idea comes from
+# searching text, where "the" tells you nothing about a page and "tylosis" a great deal. If $df_j$
+# of $N$ images hold codeword $j$ at least once, then
+#
+# $$\mathrm{IDF}_j = \ln \frac{N + 1}{df_j + 1} .$$
+#
+# It is 0 for a codeword that is in every image. IDF needs no forest, and no species names.
+
+# %%
+N = len(train)
+df = (histograms[train] > 0).sum(axis=0)
+words = pd.DataFrame({"importance": forest.feature_importances_, "idf": np.log((N + 1) / (df + 1))})
+
+important = words.nlargest(20, "importance").index
+rare = words.nlargest(20, "idf").index
+
+# %% tags=["hide-input"]
+page.figure(
+    draw.importance_against_idf(words, important, rare),
+    "importance_and_idf",
+    "Importance against IDF, with a dot for each of the {k} codewords. N counts the {n} training "
+    "{things}.",
+    k=k,
+    n=N,
+    things="images" if keypoints.augment == "whole" else "tiles",
+)
+theirs = {"importance": published("hwang", 2), "idf": published("hwang", 3)}
+page.say(
+    "The {top} most important codewords do {share:.0%} of the sorting, where an equal share would "
+    "be {equal:.0%}. Codewords on both top lists: {both} here, and {paper} in the paper. Codewords "
+    "with an IDF of 0: {everywhere}.",
+    top=len(important),
+    share=words.loc[important, "importance"].sum(),
+    equal=len(important) / k,
+    both=len(important.intersection(rare)),
+    paper=theirs["importance"]["codeword"].isin(theirs["idf"]["codeword"]).sum(),
+    everywhere=(df == N).sum(),
+)
+
+# %% [markdown]
+# The two rankings measure different things. A codeword can be in every image and still be
+# important, if some species have far more of it than others. A rare one may mark a species, or
+# only a speck of dust.
+#
+# ## Find a codeword on the wood
+#
+# Take the most important codeword. Change the first line to look at any other.
+
+# %%
+word = important[0]
+
+amounts = pd.Series(histograms[:, word])
+richest = amounts.groupby(y).idxmax()  # for each species, its image with most of this codeword
+views = []
+for row in sorted(richest, key=amounts.get, reverse=True)[:2]:
+    found = keypoints.X[row].load()
+    picture = Picture(keypoints.tile(row), y[row], keypoints.resolution[keypoints.planes[0]])
+    views.append((picture, found.places[bag.codewords(found) == word]))
+
+patches = codeword_patches(keypoints, bag, histograms, [word], count=12, seed=parameters.seed)
+
+# %% tags=["hide-input"]
+page.figure(
+    keypoints_on_wood([middle(*view, 450) for view in views], span=4, italic=True),
+    "codeword_on_wood",
+    "Codeword {word} in the images, one a species, that have most of it. The circles are four times "
+    "as wide as the spots. Of a large image, only the middle is shown.",
+    word=word,
+)
+page.figure(
+    draw.patch_rows({f"codeword {word}": patches[word]}, columns=1),
+    "codeword_patches",
+    "Patches of codeword {word}, drawn at random from the whole collection. Each is turned to its "
+    "keypoint's direction, and has the keypoint in its centre.",
+    word=word,
+)
+page.figure(
+    draw.counts_by_species(amounts, pd.Series(y)),
+    "codeword_by_species",
+    "How often codeword {word} occurs. A dot is one {thing}, and a bar is the mean of a species. "
+    "A useful codeword differs more between species than within them.",
+    word=word,
+    thing="image" if keypoints.augment == "whole" else "tile",
+)
+
+# %% [markdown]
+# ## Name the codewords
+#
+# The authors looked at each top codeword on the wood, and named it in two parts. The first says
+# what the spot is: a cell corner (CC) or a cell lumen (CL). The second names the tissues at that
+# spot, or is *general* if it turns up in many. So CC-V&R is a corner where a vessel meets a ray.
+
+# %% tags=["hide-input"]
+pixels, mask = remember(draw_section, Traits(), size=(640, 520), resolution=0.6, seed=3)
+regions = {
+    f"{term}: {name}": mask.tissue == TISSUES.index(name)
+    for term, name in anatomy.TISSUE_TERMS.items()
+}
+in_fibre = regions["WF: fibre"]
+regions = {
+    "CC: cell corner": in_fibre & (mask.part == PARTS.index("cell corner")),
+    "CL: cell lumen": in_fibre & (mask.part == PARTS.index("lumen")),
+    **regions,
+}
+page.figure(
+    named_parts(Picture(pixels, um_per_px=0.6), regions),
+    "terms",
+    "The paper's terms, as in its Figure 7, on a simulated cross section. WF stands for wood fibre.",
+)
+
+# %% [markdown]
+# There are two ways to get such names.
+#
+# - **On real wood, you look.** Study the galleries below, and write the names on a sheet, which the
+#   parameter `codeword_labels` reads. [Naming codewords](../book/manual/codewords.md) has the steps.
+# - **On simulated wood, the masks know** the tissue under every pixel. A codeword is CL if most of
+#   its keypoints are centred in a lumen, and else CC. It is named for each tissue that over two
+#   thirds of them touch.
+
+# %% tags=["hide-input"]
+labels = pd.Series(dtype=object)
+if parameters.codeword_labels:
+    labels = label_sheet.read_labels(parameters.codeword_labels, bag.codebook_)
+    page.say("The names below come from your sheet, which names {n:#codeword}.", n=len(labels))
+else:
+    try:
+        labels = remember(anatomy.labels_from_masks, keypoints, bag)
+        page.say(
+            "The names below come from the simulator's masks. They **illustrate** the paper's "
+            "analysis. They cannot confirm its finding, because this wood was drawn by a program."
+        )
+    except Unsupported:
+        page.missing("It has no masks, and no sheet was given, so its codewords are not named yet.")
+words["anatomy"] = labels
+
+if parameters.out:
+    folder = parameters.out / "tables" / page.name
+    sheet = label_sheet.write_sheet(folder, bag.codebook_, [*important, *rare])
+    page.say("A sheet to fill in is saved among this chapter's tables, as `{n}`.", n=sheet.name)
+
+# %% tags=["hide-input"]
+both = [*important, *rare]
+examples = remember(codeword_patches, keypoints, bag, histograms, both, seed=parameters.seed)
+for score, top, number, which in [
+    ("importance", important, 2, "most important"),
+    ("idf", rare, 3, "rarest"),
+]:
+    ours = words.loc[top, [score, "anatomy"]].rename_axis("codeword").reset_index()
+    ours.index = pd.RangeIndex(1, len(top) + 1, name="rank")
+    strips = {
+        f"{one.Index}. codeword {one.codeword}   {one.anatomy}": examples[one.codeword]
+        for one in ours.fillna({"anatomy": ""}).itertuples()
+    }
+    page.figure(
+        draw.patch_rows(strips),
+        f"top_{score}",
+        "Random patches of the {n} {which} codewords. Look at the centre of each patch.",
+        n=len(top),
+        which=which,
+    )
+    page.table(
+        ours.join(theirs[score][[score, "anatomy"]].add_prefix("published ")),
+        f"table_{number}",
+        "The {which} codewords, beside the paper's Table {number}. The paper has other wood and "
+        "another codebook, so compare the lists as wholes, and not row by row.",
+        formats=".4f" if score == "importance" else ".3f",
+        which=which,
+        number=number,
+    )
+
+# %% [markdown]
+# The paper concludes that cell corners matter more than lumina, above all the corners of vessels.
+# To judge such a claim, we need one more number, which the paper does not give: how common corners
+# are among *all* the codewords. If most codewords are corners, most of any twenty will be too.
+
+# %% tags=["hide-input"]
+lists = {"most important": important, "rarest": rare, "all codewords": words.index}
+named = {name: words.loc[top, "anatomy"].dropna() for name, top in lists.items()}
+if len(labels) < k / 2:  # a few named codewords are no fair sample of them all
+    del named["all codewords"]
+named = {name: column for name, column in named.items() if len(column)}
+named["published: most important"] = theirs["importance"]["anatomy"]
+named["published: rarest"] = theirs["idf"]["anatomy"]
+shares = anatomy.term_shares(named)
+page.table(
+    shares,
+    "anatomy",
+    "The share of the named codewords that bear each term. A codeword can have several tissues. "
+    "The paper's text counts 13 corners among its twenty most important; its Table 2 lists 14.",
+    formats=".0%",
+)
+if {"most important", "all codewords"} <= set(named):
+    page.say(
+        "Here, corners make up {top.CC:.0%} of the most important codewords and {base.CC:.0%} of "
+        "all. Vessels figure in {top.V:.0%} of the most important, and in {base.V:.0%} of all.",
+        top=shares["most important"],
+        base=shares["all codewords"],
+    )
+
+# %% [markdown]
+# ## Would another seed tell the same story?
+#
+# Chance entered twice: in the forest, and in the codebook. Before we read anatomy into a top twenty,
+# we should see how much of it is luck. First keep the codebook, and grow four more forests.
+
+# %%
+seeds = [parameters.seed + step for step in range(5)]
+importances = [grow(histograms, random_state=one).feature_importances_ for one in seeds]
+kept = [still_on_top(importances[0], other) for other in importances[1:]]
+
+# %% tags=["hide-input"]
+standings = pd.DataFrame(dict(zip(seeds, map(ranks, importances), strict=True))).loc[important]
+page.figure(
+    draw.rank_spread(standings, k),
+    "stability",
+    "The top codewords of the first forest, and their ranks in four others that differ only in "
+    "their seed.",
+)
+page.say(
+    "Of the top {top}, the other forests keep {kept}. Two lists drawn by lot would share about "
+    "{lot:.1f}. Codewords in the top {top} of all five forests: **{always}**.",
+    top=len(important),
+    kept=kept,
+    lot=len(important) ** 2 / k,
+    always=(standings <= len(important)).all(axis=1).sum(),
+)
+
+# %% [markdown]
+# Now learn a second codebook from the same images. Take care: k-means numbers its codewords in no
+# particular order, so codeword 82 of one codebook has nothing to do with codeword 82 of another.
+# To compare them, we pair each of our codewords with the nearest one in the second codebook.
+
+# %%
+other_bag, other_counts = remember(study.learn_codebook, keypoints.X, train, k, seeds[1])
+other_importance = grow(other_counts).feature_importances_
+pairs = counterparts(bag.codebook_, other_bag.codebook_)
+
+page.say(
+    "Of our top {top}, **{paired}** have their nearest codeword in the second codebook's top {top}. "
+    "Comparing bare numbers, which means nothing, would give {bare}.",
+    top=len(important),
+    paired=still_on_top(importances[0], other_importance, counterpart=pairs),
+    bare=still_on_top(importances[0], other_importance),
+)
+
+# %% [markdown]
+# Hundreds of codewords share a few kinds of cell, so many have a near twin. The forest can use
+# either, and which one gets the credit is partly luck. Trust a *kind* of structure that keeps
+# coming back more than the rank of any one codeword. This is also why a sheet of names fits one
+# codebook only.
+
+# %% [markdown] tags=["remember"]
+# **What to remember**
+#
+# - Out-of-bag error comes free with a forest, and is as optimistic as a split by image.
+# - Importance says what a forest used. IDF says what is rare. They need not agree.
+# - A codeword can be traced back to the wood, and named in an anatomist's terms.
+# - Importance describes a model, not a species. The forest will use a knife mark as gladly as a
+#   vessel, so look at the patches, and try another seed before you believe a ranking.
+
+# %% [markdown]
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 10.1.** Does the forest *need* its favourite codewords? Grow one on only the twenty most
+# important, and one on all the others. Score both on the test images, and explain what you find.
+
+# %% tags=["solution"]
+choices = {"all": words.index, "the top": important, "the rest": words.index.difference(important)}
+if len(test):
+    tried = {
+        name: (len(some), grow(histograms[:, some]).score(histograms[test][:, some], y[test]))
+        for name, some in choices.items()
+        if len(some)
+    }
+    page.table(
+        pd.DataFrame(tried.values(), list(tried), ["codewords", "accuracy"]),
+        "without_the_top",
+        "Accuracy on {n:#prediction}, with `{held_out}` held out.",
+        formats=".0%",
+        n=len(test),
+        held_out=splits[0],
+    )
+
+# %% [markdown] tags=["solution"]
+# If the forest does about as well without its top twenty, other codewords carry the same
+# information: important does not mean needed. If the top twenty alone do worse than all, the
+# evidence is spread over many codewords, and a top twenty tells only part of the story.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 10.2.** The paper does not say which images its $N$ counts. Compute the IDF from the
+# test images in place of the training images. How much of the top twenty stays? Then show that
+# $N = 334$ and $df = 274$ give the top value of the paper's Table 3. What does that suggest, given
+# that the paper has 1,658 images?
+
+# %% tags=["solution"]
+from woodlib.features.codebook import idf
+
+if len(test):
+    page.say(
+        "With N = {n}, the top {top} keeps {kept} of its codewords.",
+        n=len(test),
+        top=len(rare),
+        kept=still_on_top(words["idf"], idf(histograms[test])),
+    )
+page.say(
+    "ln(335 / 275) = {ours:.3f}, and the paper's top value is {paper:.3f}.",
+    ours=np.log(335 / 275),
+    paper=theirs["idf"]["idf"].max(),
+)
+
+# %% [markdown] tags=["solution"]
+# With few images, $df$ can take few values, so many codewords tie and the order is rough. The
+# paper's Table 3 has such ties, and its values go in steps of about 1/300. A fifth of 1,658 is 332.
+# So its $N$ seems to be about the size of its test set. That is our inference: the paper does not
+# say so.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 10.3.** Set `word = rare[0]` in the section "Find a codeword on the wood", and run its
+# cells again. Is the rarest codeword the mark of a species, or of a few odd images?
+
+# %% tags=["solution"]
+holders = keypoints.rows[histograms[:, rare[0]] > 0]
+page.say(
+    "Codeword {word} is in {n} of the {total} histograms, from {some} of the {known:#species}.",
+    word=rare[0],
+    n=len(holders),
+    total=len(y),
+    some=holders["species"].nunique(),
+    known=len(set(y)),
+)
+
+# %% [markdown] tags=["solution"]
+# A mark of a species is in nearly all the images of that species, and in few others. A codeword
+# that is thinly scattered over many species is merely uncommon. One that is confined to a single
+# tree may be a flaw of that slide. IDF cannot tell these three apart, but the counts by species
+# and the patches can.
