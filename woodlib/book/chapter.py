@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -17,7 +18,7 @@ from PIL import Image
 
 from woodlib.book import PLOTLY_TYPE, text
 from woodlib.collection import Collection, load_collection
-from woodlib.errors import Unsupported, WoodlibError
+from woodlib.errors import Unsupported, WoodlibError, some_of
 from woodlib.files import atomic, write_csv
 from woodlib.parameters import HELP, Parameters
 
@@ -79,6 +80,13 @@ def open_collection(parameters: Parameters) -> tuple[Parameters, Collection]:
                 f"Choose planes from: {', '.join(collection.planes)}."
             )
         collection = collection.subset(collection.table["plane"].isin(parameters.planes))
+    for name in parameters.species_pair or ():
+        if name not in collection.species:
+            nearest = get_close_matches(name, collection.species, n=5, cutoff=0)
+            raise WoodlibError(
+                f"species_pair: {data} has no species {name!r}. "
+                f"The nearest names are {some_of(nearest)}."
+            )
     return parameters, collection
 
 
@@ -165,24 +173,27 @@ class Page:
         *,
         alt: str | None = None,
         printed: Figure | None = None,
+        stamp: bool | None = None,
         **values: Any,
     ) -> None:
         """Show a matplotlib or plotly figure, numbered and captioned, and save it for print.
 
         `alt` describes it to a reader who cannot see it; by default the caption does. `printed`
-        is the matplotlib figure that stands for a plotly figure on paper.
+        is the matplotlib figure that stands for a plotly figure on paper. `stamp` says whether
+        the figure shows simulated wood; by default it does if the collection is simulated.
         """
+        stamp = self.collection.simulated if stamp is None else stamp
         described = text.without_tags(self._inline(alt or caption, values))
         legend = f"<figcaption>{self._caption('Figure', name, caption, values)}</figcaption>"
         picture = ""
         if hasattr(figure, "to_plotly_json"):
-            self._show_plotly(figure, name, described)
+            self._show_plotly(figure, name, described, stamp)
             if printed is not None:
-                self._draw(printed, name)
+                self._draw(printed, name, stamp)
         else:
             figure = figure.figure  # of an Axes or a seaborn grid; a Figure's is itself
             photographic = any(axes.images for axes in figure.axes)
-            picture = _image_html(self._draw(figure, name), described, photographic)
+            picture = _image_html(self._draw(figure, name, stamp), described, photographic)
         content = f'<figure id="figure-{name}" style="margin:0">{picture}{legend}</figure>'
         _show("figure", content)
 
@@ -226,7 +237,7 @@ class Page:
         out, file = self.parameters.out, _checked(name) + suffix
         return out / kind / self.name / file if out else None
 
-    def _draw(self, figure: Figure, name: str) -> Image.Image:
+    def _draw(self, figure: Figure, name: str, stamp: bool) -> Image.Image:
         """Draw once, for print if there is a file to write, and return the copy for the screen."""
         from matplotlib import pyplot
 
@@ -235,7 +246,7 @@ class Page:
         path = self._file("figures", name, ".png")
         dpi = PRINT_DPI if path else SCREEN_DPI
         plain_log_ticks(figure)
-        if self.collection.simulated:
+        if stamp:
             figure.text(1, 0, _STAMP, ha="right", va="top", size=8, color=GREY)
         pixels = io.BytesIO()
         try:
@@ -248,15 +259,15 @@ class Page:
                 image.save(draft, "png", dpi=(dpi, dpi), compress_level=1)
         return image.reduce(dpi // SCREEN_DPI)
 
-    def _show_plotly(self, figure: Any, name: str, described: str) -> None:
+    def _show_plotly(self, figure: Any, name: str, described: str, stamp: bool) -> None:
         import plotly.io
 
         content = json.loads(figure.to_json())
-        if self.collection.simulated:
+        if stamp:
             corner = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "yanchor": "bottom"}
             font = {"size": 10, "color": "grey"}
-            stamp = {"text": _STAMP, "showarrow": False, "font": font, **corner}
-            content["layout"].setdefault("annotations", []).append(stamp)
+            label = {"text": _STAMP, "showarrow": False, "font": font, **corner}
+            content["layout"].setdefault("annotations", []).append(label)
         bundle = {PLOTLY_TYPE: content | {"config": _PLOTLY_CONFIG}}
         display(bundle, metadata={PLOTLY_TYPE: {"alt": described}}, raw=True)
         if path := self._file("figures", name, ".html"):
