@@ -71,10 +71,7 @@ def gallery(
     row_labels: Sequence[str] = (),
     italic: bool = False,
 ) -> Figure:
-    """Pictures in reading order; `None` leaves a gap. `italic` is for titles that are species.
-
-    If there are `row_labels`, it is they that `italic` applies to.
-    """
+    """Pictures in reading order; `None` leaves a gap. `italic` is for titles that are species."""
     rows = math.ceil(len(pictures) / columns)
     shown = [picture for picture in pictures if picture is not None]
     side = min(2.5, WIDTH / columns)
@@ -92,9 +89,9 @@ def gallery(
     for ax, picture, title in zip(axes.flat, pictures, titles, strict=False):
         if picture is not None:
             show_image(ax, picture.pixels, picture.um_per_px)
-            ax.set_title(title, size=9, pad=3, style="normal" if row_labels else style)
+            ax.set_title(title, size=9, pad=3, style=style)
     for ax, label in zip(axes[:, 0], row_labels, strict=False):
-        ax.set_ylabel(_wrapped(label, side * tallest), size=9, style=style)
+        ax.set_ylabel(_wrapped(label, side * tallest), size=9)
     return figure
 
 

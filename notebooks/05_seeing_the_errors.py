@@ -1,0 +1,327 @@
+# %% [markdown]
+# # 5. Seeing the errors
+
+# %% [markdown] tags=["objectives"]
+# **You will learn** to
+#
+# - read a confusion matrix that is ordered by taxonomy;
+# - look at hundreds of features at once with PCA, and know what such a picture hides;
+# - go back from an error to the image that caused it.
+#
+# **Time:** 40 minutes.
+
+# %% tags=["parameters"]
+# Parameters: None means the default.
+data = None
+out = None
+seed = None
+n_jobs = None
+family = None
+planes = None
+resolution = None
+crop = None
+split = None
+folds = None
+k_trees = None
+augment = None
+lpq_window = None
+forest_size = None
+species_pair = None
+group_name = None
+
+# %%
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from woodlib.book import study
+from woodlib.book.chapter import open_chapter
+from woodlib.book.examples import confused_pairs, surest_errors, tile_picture
+from woodlib.parameters import AUGMENTS
+from woodlib.plots.confusion import confusion_matrix, error_explorer
+from woodlib.plots.pca import pca_explorer, pca_panels
+from woodlib.plots.wood import gallery
+
+page = open_chapter("05_seeing_the_errors", globals())
+collection = page.collection
+protocol = study.paper_protocol(page.parameters)
+
+# %% [markdown]
+# An accuracy says how often a classifier is wrong. It does not say whether it mixes up two close
+# relatives, as an expert might, or two woods that nobody would confuse.
+#
+# **Which species are taken for which, and why?**
+#
+# We take two classifiers from [chapter 4](04_one_plane_or_three.ipynb): one plane, and two planes
+# concatenated. By default they are scored by the paper's optimistic protocol. Expect more errors on
+# the unseen trees of [chapter 7](07_leave_k_trees_out.ipynb).
+
+# %%
+features = study.lpq_features(collection, protocol)
+first_plane = features.planes[0]
+results = study.predict_models(features, [first_plane, "two planes"], protocol.split, protocol)
+one, two = results[first_plane], results.get("two planes")
+
+study.say_protocol(page, one)
+study.save_results(page, results, "errors", "model")
+
+# %% [markdown]
+# ## A confusion matrix shows where the errors go
+#
+# A **confusion matrix** has a row for each true species and a column for each predicted one. Each
+# prediction is counted in one cell. Right answers lie on the diagonal, and all else is an error.
+#
+# We order the species by taxonomy, so that relatives are neighbours. An error close to the diagonal,
+# inside a box, has stayed among relatives.
+
+# %%
+counts = one.confusion()  # pd.crosstab(true, predicted), with a row and a column for every species
+
+page.figure(
+    confusion_matrix(counts, one.taxonomy),
+    "confusion-one-plane",
+    "From the {plane} plane alone: {n:#error}, and an accuracy of {accuracy:.0%}. The taxonomy is "
+    "drawn on the left and on top. An orange box holds a genus, and a grey box a family. A species "
+    "that could not be tested has a grey row.",
+    plane=first_plane,
+    n=(~one.correct).sum(),
+    accuracy=one.accuracy,
+)
+if not collection.has_families:
+    page.missing("It lacks families, so the species are grouped by genus only.")
+
+# %% [markdown] tags=["exercise"]
+# **Question.** One row has marks in many columns. One column has marks in many rows. What does each of
+# those mean?
+
+# %% [markdown] tags=["solution"]
+# The row is a species that is hard to recognise: its wood is given many names. The column is a name
+# that is given too easily, so you should doubt it when you get it. That often happens to a species
+# that has many training rows, or very varied ones.
+
+# %% [markdown]
+# Now we add a second plane. Look for the cells that fade, and for those that stay.
+
+# %% tags=["hide-input"]
+if two:
+    page.figure(
+        confusion_matrix(two.confusion(), two.taxonomy),
+        "confusion-two-planes",
+        "From the {planes} planes: {n:#error}, and an accuracy of {accuracy:.0%}.",
+        planes=list(two.planes),
+        n=(~two.correct).sum(),
+        accuracy=two.accuracy,
+    )
+else:
+    page.missing("There is only the {plane} plane, so none can be added.", plane=first_plane)
+
+# %% [markdown]
+# To find the pairs that matter, we leave out the diagonal, and add up the errors in both directions.
+
+# %% tags=["hide-input"]
+if not one.correct.all():
+    page.figure(
+        error_explorer(counts, one.taxonomy),
+        "errors",
+        "Only the errors of the {plane} plane. Point at a cell to read it, and drag to zoom in.",
+        plane=first_plane,
+    )
+
+# %%
+pairs = confused_pairs(one)[["errors"]]
+if two:
+    pairs["with two planes"] = confused_pairs(two)["errors"]
+
+page.table(
+    pairs.head(5),
+    "pairs",
+    "The pairs of species that the {plane} plane confuses most.",
+    formats={"first": "species", "second": "species"},
+    plane=first_plane,
+)
+
+# %% [markdown]
+# ## PCA draws the features on paper
+#
+# Each row is a point in a space with 256 axes, one for each code. We cannot draw that. But think of
+# the shadow of a branch on a wall: turn the branch well, and the flat shadow shows most of its shape.
+#
+# **Principal component analysis**, or PCA, finds the shadow in which the points spread most. Its axes
+# are called PC 1 and PC 2. It is not told the species. As in the paper, we fit it on all species and
+# then show two at a time.
+
+# %%
+shadows = {}
+for model, result in results.items():
+    pca = PCA(n_components=2, random_state=protocol.seed)
+    points = pca.fit_transform(features.only(*result.planes).X)
+    shadows[model] = features.rows.assign(**{"PC 1": points[:, 0], "PC 2": points[:, 1]})
+    page.say(
+        "For {planes}, two components keep **{share:.0%}** of the variance of {n} features.",
+        planes=list(result.planes),
+        share=pca.explained_variance_ratio_.sum(),
+        n=pca.n_features_in_,
+    )
+
+# %% [markdown]
+# We let the errors choose the pairs: the most confused one, and among the others the one that a second
+# plane helps most. To choose your own, set the parameter `species_pair`.
+
+# %%
+chosen = {"your pair": protocol.species_pair}
+if not protocol.species_pair:
+    chosen = {"most confused": pairs.index[0]}
+    if two:
+        mended = (pairs["errors"] - pairs["with two planes"]).iloc[1:]
+        if (mended > 0).any():
+            chosen["most helped"] = mended.idxmax()
+
+# %% tags=["hide-input"]
+points = pd.concat(
+    shadow[shadow["species"].isin(pair)].assign(panel=f"{reason}:\n{model}")
+    for reason, pair in chosen.items()
+    for model, shadow in shadows.items()
+)
+points["name"] = points[first_plane] + ", tile " + (points["tile"] + 1).astype(str)
+if len(points):
+    page.figure(
+        pca_explorer(points),
+        "pca-pairs",
+        "Pairs of species in the plane of the first two principal components. Each point is one row "
+        "of features. Point at it to see which image it is from.",
+        printed=pca_panels(points, "species"),
+    )
+for pair in chosen.values():
+    if (names := tuple(sorted(pair))) in pairs.index:
+        page.say(
+            "{pair:species} are taken for each other {n:#time} with one plane"
+            + (", and {after:#time} with two." if two else "."),
+            pair=list(pair),
+            n=pairs.loc[names, "errors"],
+            after=pairs.loc[names].iloc[-1],
+        )
+    else:
+        page.missing("One of {pair:species} has no sample with every plane.", pair=list(pair))
+
+# %% [markdown]
+# Read such a picture with care. Two clouds that lie apart in the shadow do lie apart. Two clouds that
+# overlap may still be apart along an axis that is not shown, and the forest uses them all.
+#
+# Look also for small clumps within one species, and point at them. Do their points come from the same
+# image, or the same tree? If so, [chapter 7](07_leave_k_trees_out.ipynb) will matter.
+#
+# ## What tiling does to the features
+#
+# PCA can also show what the four data sets of [chapter 2](02_preparing_images.ipynb) do to one species.
+# We fit one PCA on all four, so that the panels share their axes.
+
+# %% tags=["hide-input"]
+species = pairs.index[0][0]
+if protocol.species_pair and protocol.species_pair[0] in features.y:
+    species = protocol.species_pair[0]
+parts = []
+for tiling in AUGMENTS:
+    table = study.lpq_features(collection, protocol.but(augment=tiling))
+    parts.append(table.only(first_plane).subset(table.y == species))
+cloud = pd.concat(part.rows.assign(panel=part.augment) for part in parts).reset_index()
+cloud[["PC 1", "PC 2"]] = PCA(2, random_state=0).fit_transform(np.vstack([p.X for p in parts]))
+cloud["position"] = "tile " + (cloud["tile"] + 1).astype(str)
+page.figure(
+    pca_panels(cloud, "position", share=True),
+    "pca-tilings",
+    "The {plane} features of {species:species} under each tiling. In OGRN, tile 1 is the original, "
+    "tile 2 is blurred, tile 3 is rotated and tile 4 is noisy.",
+    plane=first_plane,
+    species=species,
+)
+spread = {part.augment: np.sqrt(part.X.var(axis=0).sum()) for part in parts}
+page.say(
+    "Over all 256 features, the OGRN tiles of this species spread **{ratio:.1f} times** as widely "
+    "as its plain quarters.",
+    ratio=spread["ogrn"] / spread["quarters"],
+)
+
+# %% [markdown]
+# ## Look at the wood itself
+#
+# No chart replaces a look at the images. Below are the errors on which the forest was surest. Under
+# each stand the two training rows that are most like it: one of the species that was named, and one
+# of its own. Would you have made the same mistake? Is it anatomy that misleads, or a crack, a blur, or
+# even a wrong label?
+
+# %% tags=["hide-input"]
+errors = surest_errors(one, features.only(first_plane))
+if len(errors):
+    pictures = [
+        tile_picture(features, row, features.y[row])
+        for rows in (errors.index, errors["like_predicted"], errors["like_true"])
+        for row in rows
+    ]
+    labels = ["this tile", "was taken for", "its own species"]
+    page.figure(
+        gallery(pictures, len(errors), row_labels=labels, italic=True),
+        "misidentified",
+        "One error a column, each from another species, as the classifier saw it.",
+    )
+    page.table(
+        errors[[first_plane, "species", "predicted", "votes"]].reset_index(drop=True),
+        "surest-errors",
+        "The images of those errors, and the share of the votes that went to the wrong name.",
+        formats={"predicted": "species", "votes": ".0%"},
+    )
+else:
+    page.say("The {plane} plane made no error, so there is none to show.", plane=first_plane)
+
+# %% [markdown] tags=["remember"]
+# **What to remember**
+#
+# - In a confusion matrix, a row shows what became of a species, and a column shows how far to trust
+#   a name.
+# - PCA shows a shadow. It can show that two species differ, but not that they are the same.
+# - Always look at the images behind the errors.
+
+# %% [markdown]
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 5.1.** The matrices above divide each count by the sum of its row. That gives the
+# **recall** on the diagonal. Divide `counts` by the sums of its columns, which gives the **precision**.
+# Which name can you trust least? Which of the two numbers does a customs officer need?
+
+# %% tags=["solution"]
+right = pd.Series(np.diag(counts), counts.index)
+shares = pd.DataFrame({"recall": right / counts.sum(axis=1), "precision": right / counts.sum()})
+page.table(
+    shares.rename_axis("species").sort_values("precision").head(5),
+    "precision",
+    "The names with the lowest precision come first.",
+    formats=".0%",
+)
+
+# %% [markdown] tags=["solution"]
+# She needs both. Recall says how much of a protected timber she will catch. Precision says how often
+# she is right when she stops a shipment. Precision also depends on how common each species is, so
+# it will be different at a port than in a collection.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 5.2.** Fit the PCA on the most confused pair alone, and not on all species. Does the
+# picture change? Why?
+
+# %% tags=["solution"]
+pair = features.only(first_plane).subset(np.isin(features.y, pairs.index[0]))
+alone = pair.rows.assign(panel="fitted on the pair")
+alone[["PC 1", "PC 2"]] = PCA(2, random_state=0).fit_transform(pair.X)
+among_all = shadows[first_plane].query("species in @pair.y").assign(panel="fitted on all species")
+page.figure(
+    pca_panels(pd.concat([among_all, alone], ignore_index=True), "species"),
+    "pca-refitted",
+    "The same rows, in two shadows.",
+)
+
+# %% [markdown] tags=["solution"]
+# PCA turns towards the largest differences among the rows that it is given. With all species, those
+# may have nothing to do with this pair. With the pair alone, they are the pair's own. But even then
+# they may be differences between images or trees, and not between the two species.
+
+# %% [markdown]
+# Next, [chapter 6](06_taxonomy_and_cost.ipynb) asks whether some errors are worse than others.

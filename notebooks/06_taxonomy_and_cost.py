@@ -1,0 +1,301 @@
+# %% [markdown]
+# # 6. Taxonomy and cost
+
+# %% [markdown] tags=["objectives"]
+# **You will learn** to
+#
+# - score a classifier by species, by genus and by family;
+# - give each error a cost, and sum the costs up as the H-loss;
+# - choose the name with the least expected cost, and test whether that helps.
+#
+# **Time:** 35 minutes.
+
+# %% tags=["parameters"]
+# Parameters: None means the default.
+data = None
+out = None
+seed = None
+n_jobs = None
+family = None
+planes = None
+resolution = None
+crop = None
+split = None
+folds = None
+k_trees = None
+augment = None
+lpq_window = None
+forest_size = None
+group_name = None
+
+# %%
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from woodlib.book import study
+from woodlib.book.chapter import open_chapter
+from woodlib.book.published import published
+from woodlib.collection import congo_table
+from woodlib.models.cost import least_cost, taxonomic_cost
+from woodlib.plots.confusion import cost_matrix, error_depths
+from woodlib.plots.diagrams import decision_bars
+
+page = open_chapter("06_taxonomy_and_cost", globals())
+collection = page.collection
+
+# %% [markdown]
+# Several species of *Afzelia* are sold under one trade name. To take one of them for another is a
+# small mistake. To take one for a mahogany is a large one. Accuracy counts both the same.
+#
+# **Can we make a classifier's errors less serious, by telling it which species are related?**
+#
+# ## How far off are the errors?
+#
+# We use the forest of [chapter 4](04_one_plane_or_three.ipynb) on one plane. The paper does this
+# experiment on whole images, so we do too, where we can. As before, its protocol is optimistic: one
+# tree may be on both sides. [Chapter 7](07_leave_k_trees_out.ipynb) mends that.
+
+# %%
+protocol = study.paper_protocol(page.parameters).but(augment=page.parameters.augment or "whole")
+features = study.lpq_features(collection, protocol)
+if not page.parameters.augment and not study.can_hold_out(features, protocol.split):
+    page.missing("No species has a whole image to spare, so this page uses quarters.")
+    features = study.lpq_features(collection, protocol.but(augment="quarters"))
+
+plane = features.planes[0]
+voted = study.predict_models(features, [plane], protocol.split, protocol)[plane]
+study.say_protocol(page, voted)
+
+# %% [markdown]
+# A wrong species may still be in the right genus, or in the right family. To find out, look up the
+# genus and the family of each predicted species.
+
+# %%
+taxonomy = voted.taxonomy.assign(species=voted.taxonomy.index)
+has_families = taxonomy["family"].notna().all()
+ranks = ["species", "genus", "family"] if has_families else ["species", "genus"]
+
+
+def accuracies(result):
+    """The share of the predictions that are right at each rank."""
+    rows = result.table
+    return pd.Series({r: (rows["predicted"].map(taxonomy[r]) == rows[r]).mean() for r in ranks})
+
+
+ours = accuracies(voted)
+
+# %% tags=["hide-input"]
+paper = published("rosa", 4)
+page.figure(
+    error_depths(pd.DataFrame({"here": ours, "published": paper.loc[ranks, "most votes"]})),
+    "error-depths",
+    "How near the predictions come. The published bar is from Table 4 of the first paper, on 77 "
+    "other species.",
+)
+if has_families:
+    page.say(
+        "Where the family is right, the species is right in **{here:.1%}** of the cases. The paper's "
+        "table gives {species:.2f} / {family:.2f} = {share:.1%} for this; its text says 0.63.",
+        here=ours["species"] / ours["family"] if ours["family"] else None,
+        species=paper.loc["species", "most votes"],
+        family=paper.loc["family", "most votes"],
+        share=paper.loc["species", "most votes"] / paper.loc["family", "most votes"],
+    )
+else:
+    page.missing("It lacks families, so there is no accuracy by family.")
+
+# %% [markdown]
+# ## Give each error a cost
+#
+# The further we must climb the taxonomy to join two species, the more it should cost to confuse them.
+# Here are four timbers of the Congo. The two of *Afzelia* share a genus. *Albizia* is in their family,
+# and *Khaya*, an African mahogany, is not.
+
+# %%
+names = ["Afzelia africana", "Afzelia bella", "Albizia ferruginea", "Khaya anthotheca"]
+four = congo_table().set_index("species").loc[names]
+four_costs = taxonomic_cost(four)
+
+page.figure(
+    cost_matrix(four_costs, four),
+    "costs",
+    "The cost of each answer, for four species.",
+    stamp=False,
+)
+
+# %% [markdown]
+# This is Equation 1 of the first paper. If the true species is $y$ and we answer $y'$, the cost is
+#
+# $$C(y, y') = \begin{cases} 0 & \text{same species} \\ 1 & \text{same genus only} \\ 1.25 & \text{same family only} \\ 1.5 & \text{otherwise.} \end{cases}$$
+#
+# The mean cost of all predictions is the hierarchical loss, or **H-loss**. Lower is better. It is 0 if
+# every answer is right, and 1.5 if every answer misses the family.
+#
+# ## Choose the name that should cost least
+#
+# So far the species with the most votes has won. But suppose that the votes fall as below. *Khaya* has
+# the most. Yet most of the forest says that it is some *Afzelia*.
+
+# %%
+votes = pd.Series([0.32, 0.28, 0.04, 0.36], names)
+
+expected_cost = votes @ four_costs  # for each answer: its costs, weighted by the votes
+
+# %% tags=["hide-input"]
+page.figure(
+    decision_bars(votes.to_dict(), expected_cost.to_dict()),
+    "decision",
+    "An invented vote. {voted:species} has the most votes, but {safe:species} should cost least.",
+    voted=votes.idxmax(),
+    safe=expected_cost.idxmin(),
+    stamp=False,
+)
+
+# %% [markdown]
+# We treat the share of the votes for a species $y$ as its probability $p(y \mid x)$, given the features
+# $x$. Then we give the answer with the least **expected cost**. This is the paper's Equation 2:
+#
+# $$y^* = \underset{y'}{\arg\min} \sum_y C(y, y') \, p(y \mid x).$$
+#
+# The forest stays as it is. Only the last step changes, so we can reuse its votes.
+
+# %%
+rules = {"most votes": voted}
+if has_families:
+    cost = taxonomic_cost(taxonomy)
+    cheapest = (voted.probabilities @ cost).idxmin(axis=1)
+    rules["least cost"] = replace(voted, table=voted.table.assign(predicted=cheapest))
+else:
+    page.missing("The cost needs the family of every species, so this rule cannot be tried.")
+study.save_results(page, rules, "rules", "rule")
+
+
+def paid(result):
+    """The cost of each prediction."""
+    return result.table.apply(lambda row: cost.loc[row["species"], row["predicted"]], axis=1)
+
+
+# %% tags=["hide-input"]
+here = pd.DataFrame({rule: accuracies(result) for rule, result in rules.items()})
+if has_families:
+    here.loc["H-loss"] = [paid(result).mean() for result in rules.values()]
+page.table(
+    here.reindex_like(paper).join(paper.add_prefix("published: ")),
+    "rules",
+    "Accuracy at each rank, and the H-loss, under both rules. The published columns are Table 4 of "
+    "the first paper.",
+    formats=".3f",
+)
+if has_families:
+    change, (low, high) = study.difference(paid(rules["least cost"]), paid(voted), voted, scale=1)
+    page.say(
+        "The least-cost rule changes {changed} of the {n:#answer}. It changes the H-loss by "
+        "**{change:+.3f}** (95% interval: {interval:+.3f}). {verdict}",
+        changed=(cheapest != voted.table["predicted"]).sum(),
+        n=len(cheapest),
+        change=change,
+        interval=(low, high),
+        verdict="So it helps here."
+        if high < 0
+        else "So it does harm here."
+        if low > 0
+        else "So these data show neither gain nor harm.",
+    )
+
+# %% [markdown]
+# ## Why a sound rule can lose
+#
+# In the paper, the least-cost rule did worse, even on the H-loss that it was made for. On average that
+# cannot happen if the probabilities are right. So the authors suspect the probabilities. Votes need not
+# be probabilities at all. We can check: of the answers that won with 40% of the votes, were 40% right?
+
+# %%
+winning = voted.probabilities.max(axis=1)
+answers = pd.DataFrame({"votes": winning, "right": voted.correct})
+band = pd.cut(winning, [0, 0.25, 0.5, 0.75, 1], labels=["to 25%", "to 50%", "to 75%", "to 100%"])
+check = answers.groupby(band.rename("winning votes")).agg(
+    answers=("right", "size"), mean_votes=("votes", "mean"), right=("right", "mean")
+)
+
+page.table(
+    check.rename(columns={"mean_votes": "mean votes"}),
+    "votes",
+    "If votes were probabilities, the last two columns would be about equal.",
+    formats=".0%",
+)
+page.say(
+    "On average the winner gets **{votes:.0%}** of the votes, and is right **{right:.0%}** of the time.",
+    **answers.mean(),
+)
+
+# %% [markdown]
+# A forest that is too modest spreads votes over species that are not really in the running. A large
+# family then gathers many stray votes, and pulls the least-cost answer towards itself.
+# [Chapter 12](12_identifying_with_confidence.ipynb) shows how to make probabilities that can be trusted.
+
+# %% [markdown] tags=["remember"]
+# **What to remember**
+#
+# - Report the accuracy by genus and by family too. For some uses the genus is enough.
+# - A cost says how bad each error is. You choose it: it is not in the data.
+# - The least-cost rule is only as good as the probabilities that it is given. Votes are not always
+#   good probabilities.
+
+# %% [markdown]
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 6.1.** Suppose that one species is protected: the one that the forest misses most often.
+# Let it cost 2, 5 and then 20 to miss it, while every other error costs 1. Use `least_cost`. How much of
+# that species do you catch, and at what price?
+
+# %% tags=["solution"]
+protected = voted.by_species()["accuracy"].idxmin()
+is_protected = voted.table["species"] == protected
+species = voted.probabilities.columns
+
+trials = []
+for penalty in (1, 2, 5, 20):
+    customs = pd.DataFrame(1 - np.eye(len(species)), species, species)
+    customs.loc[protected] *= penalty  # its row: the wood is protected, and we say otherwise
+    alarm = least_cost(voted.probabilities, species, customs) == protected
+    trials.append((penalty, alarm[is_protected].mean(), pd.Series(alarm[~is_protected]).mean()))
+
+page.table(
+    pd.DataFrame(trials, columns=["cost of a miss", "caught", "other wood stopped"]),
+    "protected",
+    "If {name:species} were protected.",
+    formats=".0%",
+    name=protected,
+)
+
+# %% [markdown] tags=["solution"]
+# The dearer a miss is, the fewer votes it takes to raise the alarm. So both columns can only rise. The
+# forest has not become better. The cost has traded one kind of error for another.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 6.2.** Go back to the invented vote. Move votes from *Afzelia bella* to *Khaya*, one
+# hundredth at a time. How far must *Khaya* lead before the least-cost rule names it? Why does the
+# rule change so few answers?
+
+# %% tags=["solution"]
+shifted = votes.copy()
+while (shifted @ four_costs).idxmin() != "Khaya anthotheca":
+    shifted["Afzelia bella"] -= 0.01
+    shifted["Khaya anthotheca"] += 0.01
+page.say(
+    "The rule gives in when *Khaya* has {khaya:.0%} of the votes, against {afzelia:.0%} for "
+    "*Afzelia africana*.",
+    khaya=shifted["Khaya anthotheca"],
+    afzelia=shifted["Afzelia africana"],
+)
+
+# %% [markdown] tags=["solution"]
+# Every error costs at least 1, and the worst costs only half as much again. So a vote for a relative
+# counts for at most a third of a vote for the species itself. The rule can overturn a close vote, but
+# not a clear one.
+
+# %% [markdown]
+# Next, [chapter 7](07_leave_k_trees_out.ipynb) tests the classifier on trees that it has never seen.

@@ -1,0 +1,474 @@
+# %% [markdown]
+# # 7. Leave k trees out
+
+# %% [markdown] tags=["objectives"]
+# **You will learn** to
+#
+# - score a classifier on trees that it has never seen;
+# - explain why that score can lie far below the usual one;
+# - choose the split that answers your question, and report it.
+#
+# **Time:** 60 minutes.
+
+# %% tags=["parameters"]
+# Parameters: None means the default.
+data = None
+out = None
+seed = None
+n_jobs = None
+family = None
+planes = None
+resolution = None
+crop = None
+folds = None
+k_trees = None
+augment = None
+lpq_window = None
+forest_size = None
+group_name = None
+
+# %%
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+
+from woodlib import LeaveKTreesOut, load_collection
+from woodlib.book import study
+from woodlib.book.chapter import open_chapter
+from woodlib.book.examples import RELATIONS, distances_by_relation
+from woodlib.evaluation import evaluate, same_rows
+from woodlib.parameters import AUGMENTS
+from woodlib.plots.diagrams import split_diagram
+from woodlib.plots.scores import score_curves, score_dots
+from woodlib.plots.texture import distance_strips
+from woodlib.plots.wood import gallery, picture_of
+from woodlib.simulate import simulated_collection
+
+page = open_chapter("07_leave_k_trees_out", globals())
+collection, parameters = page.collection, page.parameters
+
+# %% [markdown]
+# The plank at the customs office does not come from a tree in our collection. No wood that we will
+# ever need to identify does. Yet so far, we let the classifier train on the very trees that it was
+# tested on.
+#
+# **How well does it do on a tree that it has never seen?**
+#
+# ## The surprise
+#
+# There are three ways to split a collection. They differ in what they keep together.
+
+# %% tags=["hide-input"]
+page.figure(
+    split_diagram(["tiles", "samples", "trees"], page.group),
+    "three-splits",
+    "One fold of each split, for one species. Each block of four tiles is one sample. All three "
+    "test on a quarter of the tiles. Only the last keeps a whole {group} out of training.",
+    stamp=False,
+)
+
+# %% [markdown]
+# First the usual scores, for one forest on one plane: cross-validation by samples, and the forest's
+# own out-of-bag estimate.
+
+# %%
+features = study.lpq_features(collection, parameters)
+plane = features.planes[0]
+one_plane = features.only(plane)
+has_trees = study.can_hold_out(features, "trees")
+splits = [name for name in ("samples", "trees") if study.can_hold_out(features, name)]
+
+
+def both_scores(model):
+    """One model under each split that is possible, on the species that all of them can test."""
+    results = [study.predict_models(features, [model], name, parameters)[model] for name in splits]
+    return dict(zip(splits, same_rows(results), strict=True))
+
+
+if splits:
+    scores = both_scores(plane)
+    usual = scores["samples"]
+    page.say(
+        "By samples, the {plane} plane scores **{usual:.0%}**. The out-of-bag estimate for the "
+        "same rows is **{bag:.0%}**.",
+        plane=plane,
+        usual=usual.accuracy,
+        bag=study.out_of_bag(one_plane, parameters)[usual.table.index].mean(),
+    )
+else:
+    page.missing("Every species has one sample, so neither a sample nor a {group} can be held out.")
+
+# %% [markdown] tags=["exercise"]
+# **Question.** We keep the images, the features and the forest, and hold out whole trees. Write down the
+# score that you expect, before you read on.
+
+# %% [markdown] tags=["solution"]
+# The authors of the first paper had 0.95 by their usual protocol. On unseen trees, the same model
+# scored 0.23.
+
+# %% tags=["hide-input"]
+if has_trees:
+    unseen = scores["trees"]
+    page.figure(
+        score_dots(study.score_table(scores, "split"), "split", chance=1 / len(unseen.taxonomy)),
+        "surprise",
+        "The same method on the same {n:#row}, under two splits, with 95% intervals.",
+        n=len(unseen.table),
+    )
+    gap, (low, high) = study.difference(usual.correct, unseen.correct, unseen)
+    page.say(
+        "On unseen {groups} the score is **{unseen:.0%}**, against {usual:.0%} by samples. The gap is "
+        "**{gap:.0f} points** (95% interval: {interval:.0f}). "
+        + ("That is more than luck." if low > 0 else "So these data show no clear drop."),
+        unseen=unseen.accuracy,
+        usual=usual.accuracy,
+        gap=gap,
+        interval=(low, high),
+    )
+else:
+    page.missing(
+        (
+            "No species has a second {group}. "
+            if collection.has_trees
+            else "It does not say which {group} every image is from. "
+        )
+        + "So there is no score on unseen {groups}, and its other scores may be far too high. "
+        "The experiment on simulated wood, further down, shows what can happen."
+    )
+if splits:
+    study.say_notes(page, scores.values())
+
+# %% [markdown]
+# ## The cause
+#
+# Why should it matter which tree a sample is from? Look at two trees of one species.
+
+# %% tags=["hide-input"]
+if has_trees:
+    species = (usual.by_species()["accuracy"] - unseen.by_species()["accuracy"]).idxmax()
+    own = features.rows.query("species == @species and tile == 0")
+    worst_first = unseen.correct.groupby(own["tree"]).mean().sort_values().index
+    shown = pd.concat(own[own["tree"] == tree].head(2) for tree in worst_first[[-1, 0]])
+    pictures = [
+        picture_of(collection, row[view], f"{page.group} {row['tree']}" * (view == plane))
+        for view in features.planes
+        for _, row in shown.iterrows()
+    ]
+    page.figure(
+        gallery(pictures, len(shown), row_labels=features.planes),
+        "two-trees",
+        "Samples from two {groups} of {species:species}. No species loses more than this one when "
+        "{groups} are held out. While the right-hand {group} is tested, the left-hand one is "
+        "usually in training.",
+        species=species,
+    )
+else:
+    page.missing("There are no two known {groups} of a species to show.")
+
+# %% [markdown]
+# Two things can make the samples of one tree alike.
+#
+# - **Its anatomy.** Trees of one species differ with their genes, their age and their site.
+# - **Its preparation.** One tree's samples are often cut, treated and photographed together. They then
+#   share a knife, a stain, a lamp and a focus.
+#
+# Both can reach the features. We can see how much, with the distance between histograms from
+# [chapter 3](03_local_phase_quantization.ipynb). For each row, we measure how far it lies from the other
+# samples of its tree, from the other trees of its species, and from other species.
+
+# %%
+if has_trees:
+    distances = distances_by_relation(one_plane).loc[unseen.table.index]
+    typical = distances[list(RELATIONS)].median()
+    nearest = distances["nearest"].value_counts(normalize=True).reindex(RELATIONS, fill_value=0)
+
+# %% tags=["hide-input"]
+if has_trees:
+    labels = [f"same {page.group}", f"same species,\nother {page.group}", "other species"]
+    page.figure(
+        distance_strips(distances[list(RELATIONS)].set_axis(labels, axis=1)),
+        "distances",
+        "Each dot is one row's median distance to samples of that kind, in the {plane} plane. A box "
+        "holds the middle half of the dots.",
+        plane=plane,
+    )
+    page.table(
+        pd.DataFrame({"median distance": typical, "holds the nearest sample": nearest}).set_axis(
+            [label.replace("\n", " ") for label in labels]
+        ),
+        "distances",
+        "How far the other samples lie, and where the very nearest one is found.",
+        formats=".1%",
+    )
+    page.say(
+        "For **{share:.0%}** of the rows, the most similar other sample comes from the same {group}.",
+        share=nearest["same tree"],
+    )
+else:
+    page.missing("Distances within and between {groups} need two known {groups} of a species.")
+
+# %% [markdown]
+# Under the `samples` split, such a near twin is usually in the training set, with the right name on it.
+# The forest can score by knowing the *tree* again. That skill is of no use on a new tree.
+#
+# ### Is it only that there is less to train on?
+#
+# To hold out a tree may leave fewer rows for training, and the paper notes this too. We can test it.
+# Shuffle the tree ids among the samples of each species, and hold out these false trees. The folds keep
+# their sizes, but the real trees are on both sides again.
+
+# %%
+if has_trees:
+    rows = features.rows.assign(sample=features.groups("samples"))
+    samples = rows.drop_duplicates("sample").set_index("sample")
+    rng = np.random.default_rng(parameters.seed)
+    false_tree = samples.groupby("species")["tree"].transform(lambda ids: rng.permutation(ids))
+    shuffled = replace(features, rows=rows.assign(tree=rows["sample"].map(false_tree)))
+
+    control = study.predict_models(shuffled, [plane], "trees", parameters)[plane]
+    page.say(
+        "Holding out false {groups} gives **{control:.0%}**. Holding out real ones gave {unseen:.0%}, "
+        "with training sets of the same sizes. So {points:+.0f} points come from having a {group} on "
+        "both sides, and not from the amount of training.",
+        control=control.accuracy,
+        unseen=unseen.accuracy,
+        points=100 * (control.accuracy - unseen.accuracy),
+    )
+else:
+    page.missing("There are no {groups} to shuffle within a species.")
+
+# %% [markdown]
+# ### Switch each cause on and off
+#
+# In a real collection, a tree's anatomy and its preparation come together. In the
+# [simulator](../book/manual/simulator.md) each has a dial, on which 1 is the usual amount. We draw small
+# collections with one dial turned up and the other at zero. With both at zero, two trees differ no more
+# than two samples of one tree do, so the two scores should agree.
+#
+# This experiment is **simulated**, whatever the rest of the page ran on. It shows how a gap can come
+# about. It does not show which cause is the larger one in real wood.
+
+# %%
+as_drawn = parameters.but(planes=None, resolution=None, crop=None, augment=None)
+design = {"species": 8, "trees": 4, "samples": 4, "size": 192, "planes": "transverse"}
+
+
+def simulated_wood(**changes):
+    """A small simulated collection: the design above, with some changes."""
+    options = design | changes | {"seed": parameters.seed, "masks": False}
+    return load_collection(simulated_collection(**options, n_jobs=parameters.n_jobs))
+
+
+def forest_scores(wood, settings=as_drawn):
+    """Both scores of one forest on a collection, as the command `woodlib evaluate` gives them."""
+    return same_rows([evaluate(wood, "lpq-rf", name, settings) for name in ("samples", "trees")])
+
+
+sweep = {}
+for amount in (0, 1, 2):
+    for cause, dials in {"anatomy": (amount, 0), "preparation": (0, amount)}.items():
+        wood = simulated_wood(tree_variation=dials[0], slide_variation=dials[1])
+        for result in forest_scores(wood):
+            sweep[cause, amount, result.split] = result
+
+# %% tags=["hide-input"]
+study.save_results(page, sweep, "simulated-sweep", "cause", "variation", "split")
+curves = study.score_table(sweep, "cause", "variation between trees", "split")
+page.figure(
+    score_curves(curves, "variation between trees", "split", panel="cause"),
+    "sweep",
+    "Simulated wood: both scores, with 95% intervals, as trees differ more in their anatomy (left) "
+    "or in their preparation (right).",
+    stamp=True,
+)
+settings = {
+    "neither varies": ("anatomy", 0),
+    "anatomy at 1": ("anatomy", 1),
+    "anatomy at 2": ("anatomy", 2),
+    "preparation at 1": ("preparation", 1),
+    "preparation at 2": ("preparation", 2),
+}
+page.table(
+    study.differences(
+        {name: (sweep[*key, "samples"], sweep[*key, "trees"]) for name, key in settings.items()}
+    ),
+    "simulated-gaps",
+    "Simulated wood: how far the score by samples lies above that by trees, in percentage points.",
+    formats="+.1f",
+)
+
+# %% [markdown]
+# ## The fix
+#
+# The fix is to the test: hold out whole trees. The paper calls this **leave-k-trees-out**. Each fold
+# tests $k$ trees of every species, and always leaves it one to train on. A species with a single tree
+# stays in training, and is reported as untested.
+#
+# `LeaveKTreesOut` is a scikit-learn splitter. Give it the tree of each row as `groups`.
+
+# %%
+if has_trees:
+    by_fold = cross_val_score(
+        RandomForestClassifier(100, max_features=15, random_state=parameters.seed),
+        one_plane.X,
+        one_plane.y,
+        groups=one_plane.groups("trees"),
+        cv=LeaveKTreesOut(k=parameters.k_trees),
+    )
+    page.say("The folds of a small forest score {scores:.0%}.", scores=by_fold)
+else:
+    page.missing("There are no {groups} to give as `groups`.")
+
+# %% [markdown]
+# The paper held out one set of trees, once. We let every tree take its turn. Now we can ask the
+# questions of [chapter 4](04_one_plane_or_three.ipynb) again. Do more planes still help? Does MVRF? Do
+# tiles?
+
+# %%
+joined = study.all_planes(features)
+models = [*features.planes, *([joined, "MVRF", "vote average"] if joined != plane else [])]
+
+if has_trees:
+    compared = {
+        (model, name): result for model in models for name, result in both_scores(model).items()
+    }
+    on_trees = {}
+    for tiling in [parameters.augment] if parameters.augment else AUGMENTS:
+        table = study.lpq_features(collection, parameters.but(augment=tiling))
+        results = study.predict_models(table, [joined, "MVRF", "vote average"], "trees", parameters)
+        on_trees |= {(tiling, model): result for model, result in results.items()}
+
+# %% tags=["hide-input"]
+if has_trees:
+    study.save_results(page, compared, "splits", "model", "split")
+    study.save_results(page, on_trees, "unseen-trees", "tiling", "model")
+    page.figure(
+        score_dots(
+            study.score_table(compared, "model", "split"),
+            "model",
+            "split",
+            1 / len(unseen.taxonomy),
+        ),
+        "models",
+        "Each model under both splits, on the same rows, with 95% intervals. The tiling is {tiling}.",
+        tiling=features.augment,
+    )
+else:
+    on_trees = {}
+    page.missing("No model can be scored on unseen {groups}. Only the published figures follow.")
+page.table(
+    study.beside_published(on_trees, 5, [joined, "three planes", "MVRF", "vote average"]),
+    "unseen-trees",
+    "Accuracy on unseen {groups}, ± its standard deviation over the folds. The published rows are "
+    "Table 5 of the first paper: unseen trees of 77 other species. A dash is a score that was not "
+    "measured.",
+)
+
+# %% [markdown]
+# ### The leak inside MVRF
+#
+# In the paper, MVRF beats concatenation on tiles, but not on unseen trees. Here is a possible reason.
+# Its stacker learns from out-of-bag votes, and those have the same leak: the row is out of the bag, but
+# the rest of its tree is in. So the stacker learns to trust the forests too much.
+#
+# We can give it honest votes, from forests that saw nothing of the row's tree. We call that **grouped**
+# stacking. It has a price: those forests have even fewer trees to learn from, so their votes are noisy.
+# Only a measurement can tell which effect wins.
+
+# %%
+if has_trees and joined != plane:
+    stackers = ["MVRF", "MVRF, grouped", "vote average"]
+    stacked = study.predict_models(features, stackers, "trees", parameters)
+    study.save_results(page, stacked, "stacking", "model")
+    gains = study.differences(
+        {name: (stacked[name], compared[joined, "trees"]) for name in stackers}
+    )
+    gains.insert(0, "accuracy", [stacked[name].accuracy for name in stackers])
+    page.table(
+        gains,
+        "stacking",
+        "Three ways to join votes, on unseen {groups}. The difference is in percentage points, "
+        "against concatenation at {base:.1%}.",
+        formats={"accuracy": ".1%", "difference": "+.1f", "95% interval": "+.1f"},
+        base=compared[joined, "trees"].accuracy,
+    )
+else:
+    page.missing("Grouped stacking needs two planes, and two known {groups} of a species.")
+
+# %% [markdown]
+# An honest test does not make a classifier better. It tells you how good the classifier is, and so lets
+# you see which changes help. From here on, the book gives both scores wherever it can.
+# [Chapter 11](11_doing_better_on_unseen_trees.ipynb) sets out to raise the honest one.
+
+# %% [markdown] tags=["remember"]
+# **What to remember**
+#
+# - Hold out what will be new in use. For wood identification that is at least the tree.
+# - Samples of one tree share its anatomy and its preparation. A classifier can learn either one in place
+#   of the species.
+# - The out-of-bag estimate holds out rows, not trees, so it has the same leak.
+# - Compare two splits on the same rows, and say which species could not be tested.
+
+# %% [markdown]
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 7.1.** You have time for 16 samples of each species. Use `simulated_wood` to compare 2
+# trees of 8 samples with 8 trees of 2 samples. Which collection looks better by samples? Which would you
+# rather take to the customs office?
+
+# %% tags=["solution"]
+designs = {
+    (f"{trees} trees of {16 // trees} samples", result.split): result
+    for trees in (2, 8)
+    for result in forest_scores(simulated_wood(trees=trees, samples=16 // trees))
+}
+page.figure(
+    score_dots(study.score_table(designs, "design", "split"), "design", "split"),
+    "designs",
+    "Simulated wood: two ways to spend the same effort.",
+    stamp=True,
+)
+
+# %% [markdown] tags=["solution"]
+# Choose by the `trees` score. Many samples of few trees give each test row many near twins, which
+# flatters the `samples` score. More trees show the forest how the species varies, and give you more
+# independent tests. So a better collection can have a worse score by samples.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 7.2.** In [chapter 3](03_local_phase_quantization.ipynb), a larger window stood up better
+# to blur. Does it help on unseen trees? Try windows of 3, 7 and 15, on this collection if it has trees
+# to hold out, and else on simulated wood. If you now report the best of the three, is that score honest?
+
+# %% tags=["solution"]
+if has_trees:
+    wood = collection.subset(collection.table["name"].isin(features.rows[plane]))
+    own_settings = parameters.but(planes=plane)
+else:
+    wood, own_settings = simulated_wood(), as_drawn
+
+windows = {
+    (window, result.split): result
+    for window in (3, 7, 15)
+    for result in forest_scores(wood, own_settings.but(lpq_window=window))
+}
+page.figure(
+    score_curves(
+        study.score_table(windows, "window (pixels)", "split"), "window (pixels)", "split"
+    ),
+    "windows",
+    "Both scores against the LPQ window, on {wood}.",
+    wood="simulated wood" if wood.simulated else "this collection",
+    stamp=wood.simulated,
+)
+
+# %% [markdown] tags=["solution"]
+# Look at the bands before you name a winner. And no: once you have chosen a setting by its test score,
+# the test trees have helped to build the classifier. The best of several scores is partly luck. Choose
+# settings on trees held out *within* the training set, or keep some trees aside until the very end.
+
+# %% [markdown]
+# Next, [chapter 8](08_sift_and_resolution.ipynb) describes wood in another way: by its keypoints.
