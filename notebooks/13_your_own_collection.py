@@ -89,7 +89,7 @@ for written, field, colour in parts:
 ax.set(xlim=(0, start), ylim=(-0.5, 1.5), xticks=[], frame_on=False)
 ax.set_yticks([1, 0], ["a path", "the pattern"])
 ax.tick_params(length=0)
-page.figure(fig, "pattern", "Each field of a pattern becomes a column of the manifest.")
+page.figure(fig, "pattern", "Each field of a pattern becomes a column of the manifest.", stamp=False)
 
 # %% [markdown]
 # ## From a folder to a manifest
