@@ -89,7 +89,7 @@ def test_no_value_reaches_a_template_through_an_f_string(name):
 
 
 def test_student_notebooks_need_no_name_from_a_solution(tmp_path):
-    notebooks = book.write_student_notebooks(tmp_path)
+    notebooks = book.write_student_notebooks(tmp_path, ROOT)
     undefined = subprocess.run(
         [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select", "F821"]
         + notebooks,
@@ -192,7 +192,7 @@ def test_the_page_works_offline(tab, site, name):
     prose = tab.evaluate(
         """() => {
             const copy = (document.querySelector('article') ?? document.body).cloneNode(true);
-            copy.querySelectorAll('pre, code, script, style, .math').forEach(e => e.remove());
+            copy.querySelectorAll('pre, code, .sig, script, style, .math').forEach(e => e.remove());
             return copy.textContent;
         }"""
     )
