@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from woodlib.plots.theme import GREY, PALETTE, PLANE_COLOURS, SPLIT_COLOURS, WIDTH
+from woodlib.plots.theme import BLUE, GREY, PALETTE, PLANE_COLOURS, SPLIT_COLOURS, WIDTH
 
 MARKERS = "osD^vP"
 
@@ -27,8 +27,15 @@ def score_dots(
     figure, ax = pyplot.subplots(figsize=(WIDTH, height))
     for number, ((name, part), style) in enumerate(zip(series, _styles(series), strict=True)):
         y = part[by].map(labels.index) + 0.8 * ((number + 0.5) / len(series) - 0.5)
-        ax.hlines(y, part["low"], part["high"], color=style["color"])
-        ax.plot(part["accuracy"], y, linestyle="", label=name, clip_on=False, **style)
+        colours = [style["color"] if hue else SPLIT_COLOURS.get(one, BLUE) for one in part[by]]
+        ax.hlines(y, part["low"], part["high"], colours)
+        ax.scatter(part["accuracy"], y, c=colours, marker=style["marker"], label=name, clip_on=False)
+        for at, (accuracy, low, high) in zip(
+            y, part[["accuracy", "low", "high"]].to_numpy(), strict=True
+        ):
+            if np.isfinite(accuracy):
+                x, side = (high + 0.015, "left") if high < 0.9 else (low - 0.015, "right")
+                ax.text(x, at, f"{accuracy:.0%}", ha=side, va="center_baseline", size=8)
     for number in range(0, len(labels), 2):
         ax.axhspan(number - 0.5, number + 0.5, color="#f4f4f4", zorder=0)
     if chance:
@@ -99,4 +106,9 @@ def _styles(series: list) -> list[dict]:
 def _legend(figure: Figure, ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     if handles:
-        figure.legend(handles, labels, loc="outside upper center", ncols=min(4, len(labels)))
+        figure.legend(
+            handles,
+            labels,
+            loc="outside upper center",
+            ncols=min(5 if max(map(len, labels)) < 12 else 4, len(labels)),
+        )
