@@ -1,5 +1,6 @@
 """Splits that keep each unit on one side, and the `cross_predict` that every score comes from."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,6 +19,9 @@ from sklearn.utils.validation import has_fit_parameter
 from woodlib import cache
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.parallel import run_all
+
+# With few rows a species, scikit-learn asks at every fit whether the species are really numbers.
+warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", UserWarning)
 
 Fold = tuple[np.ndarray, np.ndarray]
 NEVER_TESTED = -1
