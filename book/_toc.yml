@@ -36,6 +36,7 @@ parts:
       - file: book/manual/simulator
       - file: book/manual/commands
       - file: book/manual/parameters
+      - file: book/manual/codewords
       - file: book/manual/identifier
       - file: book/manual/api
       - file: book/manual/extending

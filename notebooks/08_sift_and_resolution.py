@@ -46,6 +46,7 @@ from sklearn.svm import SVC
 from woodlib.book import keypoint_study as study
 from woodlib.book.chapter import open_chapter
 from woodlib.book.published import published
+from woodlib.book.study import save_results, say_notes, score_table
 from woodlib.evaluation import make_folds, predict, same_rows
 from woodlib.features.patches import patch
 from woodlib.features.sift import mean_descriptor
@@ -85,14 +86,15 @@ page.figure(
     "models",
     "The three models, after the paper's Figure 2. Model 1 averages an image's keypoints. "
     "Models 2 and 3 sort them into kinds, and count each kind.",
+    stamp=False,
 )
 
 # %% [markdown]
 # ## A keypoint is a spot
 #
 # SIFT, the *scale-invariant feature transform*, looks for spots that are brighter or darker than
-# what surrounds them. In a cross section, a lumen is a bright spot. The corner between cells is a
-# dark one.
+# what surrounds them. In a thin section lit from below, the hollow of a cell, its lumen, is a
+# bright spot. The corner between cells is a dark one. On a solid block, pores are the dark spots.
 #
 # To find spots, blur the image a little, then a little more, and subtract. Whatever is much smaller
 # than the blur is gone from both copies. Whatever is much larger is the same in both. Only spots of
@@ -179,7 +181,7 @@ page.figure(
 #
 # 1. Cut out a square six times as wide as the spot. Turn it so that its main *gradient*, the
 #    direction from dark to bright, points to the right.
-# 2. Divide it into 4 × 4 cells. In each, add up the gradients in 8 directions.
+# 2. Divide it into 4 × 4 boxes. In each, add up the gradients in 8 directions.
 # 3. List the 4 × 4 × 8 = 128 sums, scaled to a fixed overall length. That is the **descriptor**.
 
 # %% tags=["hide-input"]
@@ -191,7 +193,7 @@ if len(points):
         draw.descriptor_parts(wood, place, patch(image, place, side=96), descriptors[number]),
         "descriptor",
         "From a keypoint to its descriptor. The square is turned until the arrow points to the "
-        "right. Each of the 128 red lines in the middle is one bar on the right.",
+        "right. Each of the 128 blue lines in the middle is one bar on the right.",
     )
 
 # %% [markdown]
@@ -253,14 +255,14 @@ for shrink in study.halvings(collection, finest):  # 1, 2, 4, 8, 16
     levels[scale] = found
 
 # %% tags=["hide-input"]
-axis, unit = ("µm per pixel", " µm/px") if own > 0 else ("times reduced", "×")
+axis, unit = ("µm per pixel", " µm/px") if own > 0 else ("times reduced", "× reduction")
 views = []
 for scale, found in levels.items():
     picture = Picture(found.tile(row), f"{scale:.3g}{unit}", found.resolution[plane])
-    side = round(256 * min(levels) / scale)
+    side = round(max(160 * min(levels), 24 * max(levels)) / scale)
     views.append(draw.middle(picture, found.X[row].load().places, side))
 page.figure(
-    draw.keypoints_on_wood(views, columns=len(views) if len(views) in (1, 2) else 3),
+    draw.keypoints_on_wood(views, columns=max(2, len(views)) if len(views) < 5 else 3),
     "keypoints_by_resolution",
     "The same field of {species:species} at each resolution that is scored, with its keypoints.",
     species=keypoints.y[row],
@@ -269,12 +271,14 @@ tally = pd.DataFrame(counted, columns=[axis, "median keypoints", "share with non
 page.table(
     tally.assign(scored=np.where(tally[axis].isin(levels), "yes", "no")),
     "keypoints_by_resolution",
-    "Keypoints in each {thing}, at each resolution tried.",
+    "Keypoints in each image, at each resolution tried.",
     formats={axis: "g", "median keypoints": ",.0f", "share with none": ".1%"},
-    thing="image" if keypoints.augment == "whole" else "tile",
 )
 if not own > 0:
-    page.missing("Its µm per pixel is unknown, so we count how many times the images are reduced.")
+    page.missing(
+        "It gives no µm per pixel. The sweep counts how many times the images are reduced, and "
+        "cannot be matched with the paper's resolutions."
+    )
 
 # %% [markdown]
 # A spot must be a few pixels wide to be found. As the pixels grow, the smallest cells drop out
@@ -284,26 +288,25 @@ if not own > 0:
 # %%
 names = ["sift-knn", "sift-lda", "sift-svm"]
 results = {}
-for scale, found in levels.items() if splits else []:
+for scale, found in levels.items():
     table = found.map(mean_descriptor)
-    results[scale] = []
-    for name in names:
+    for name in names if splits else []:
         model = METHODS[name].estimator(parameters, 1)
         scored = [predict(table, model, held_out, parameters, name) for held_out in splits]
-        results[scale] += same_rows(scored)  # so that the splits test the same images
+        for result in same_rows(scored):  # so that the splits test the same images
+            results[scale, name, result.split] = result
 
 # %% tags=["hide-input"]
 if results:
-    sweep = pd.concat(study.score_rows(results[scale]).assign(**{axis: scale}) for scale in results)
+    sweep = score_table(results, axis, "method", "split")
     page.figure(
         score_curves(sweep, axis, "method", "split", log=True),
         "resolution_sweep",
         "Accuracy of Model 1 as the images get coarser, as in the paper's Figure 3. A panel's title "
         "says what is held out. Bands are 95% intervals.",
     )
-    every = {(scale, r.method, r.split): r.table for scale in results for r in results[scale]}
-    page.predictions(pd.concat(every, names=[axis, "method", "split"]).droplevel(-1), "model_1")
-    study.say_notes(page, results[min(results)])
+    save_results(page, results, "model_1", axis, "method", "split")
+    say_notes(page, [results[min(levels), name, one] for name in names for one in splits])
 
     ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
     best = ranked.drop_duplicates(["split", "method"]).set_index(["split", "method"])
@@ -311,7 +314,7 @@ if results:
     columns = {"published": paper["accuracy"], "published at µm/px": paper["resolution"]}
     for held_out in splits:
         columns[held_out] = best.loc[held_out, "accuracy"]
-        columns[f"{held_out} at {unit.strip()}"] = best.loc[held_out, axis]
+        columns[f"{held_out} at {'µm/px' if own > 0 else 'reduction'}"] = best.loc[held_out, axis]
     page.table(
         pd.DataFrame(columns).loc[names].rename_axis("method"),
         "best_resolution",
@@ -325,8 +328,12 @@ if results:
         rivals = line.loc[(line[axis] != winner[axis]) & (line["accuracy"] >= winner["low"]), axis]
         page.say(
             "Under `{held_out}`, the best is {winner.method} at {scale:g}{unit}, with "
-            "**{winner.accuracy:.0%}** ({interval:.0%}). Other resolutions at which it scores "
-            "within that interval: {rivals}.",
+            "**{winner.accuracy:.0%}** (95% interval: {interval:.0%}). "
+            + (
+                "It scores within that interval at {rivals} too, so the choice is not clear-cut."
+                if len(rivals)
+                else "At no other resolution does it score within that interval."
+            ),
             held_out=held_out,
             winner=winner,
             scale=winner[axis],

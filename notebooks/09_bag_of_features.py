@@ -44,7 +44,8 @@ from sklearn.cluster import MiniBatchKMeans
 from woodlib.book import keypoint_study as study
 from woodlib.book.chapter import open_chapter
 from woodlib.book.published import published
-from woodlib.evaluation import bootstrap_interval, evaluate, make_folds, predict, same_rows
+from woodlib.book.study import differences, save_results, say_notes, score_table
+from woodlib.evaluation import bootstrap_interval, evaluate, predict, same_rows
 from woodlib.features.patches import patch
 from woodlib.methods import METHODS
 from woodlib.parallel import one_thread
@@ -76,14 +77,16 @@ parameters, splits = study.choose_splits(page)
 # %%
 keypoints = study.find_keypoints(collection, parameters)
 y = keypoints.y
-first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+first_folds = study.first_folds(keypoints, splits, parameters)
 train = first_folds[splits[0]][0] if splits else np.arange(len(y))
 
 rng = np.random.default_rng(parameters.seed)
-some_images = [keypoints.X[row].load() for row in rng.permutation(train)[:30]]
-pool = np.vstack([found.descriptors for found in some_images], dtype=np.float32)
+k = study.size_that_fits(page, 8, keypoints, first_folds.values())
+chosen = [row for row in rng.permutation(train) if len(keypoints.X[row])][:30]
+found = [keypoints.X[row].load().descriptors for row in chosen]
+pool = np.vstack([rng.permutation(one)[:1000] for one in found], dtype=np.float32)
 
-kmeans = MiniBatchKMeans(8, batch_size=100, n_init=1, random_state=parameters.seed)
+kmeans = MiniBatchKMeans(k, batch_size=100, n_init=1, random_state=parameters.seed)
 with one_thread():  # on batches this small, more threads only slow it down
     kmeans.fit(pool)
 
@@ -139,7 +142,7 @@ page.figure(
 # **bag of features**. In code it is two lines.
 
 # %%
-descriptors = max(some_images, key=len).descriptors.astype(np.float32)
+descriptors = keypoints.X[chosen[0]].load().descriptors.astype(np.float32)
 words = kmeans.predict(descriptors)
 np.bincount(words, minlength=kmeans.n_clusters)
 
@@ -193,7 +196,6 @@ with page.if_supported():  # a codebook needs more keypoints than codewords
 sweep = pd.DataFrame(swept)
 
 # %% tags=["hide-input"]
-paper = published("hwang", 1)
 if swept:
     page.figure(
         score_curves(sweep, "codewords", "method", "split"),
@@ -202,8 +204,10 @@ if swept:
         "A panel's title says what is held out. Bands are 95% intervals.",
     )
     wide = sweep.pivot(index=["split", "method"], columns="codewords", values="accuracy")
-    peaks = paper.loc[names].pivot(columns="codebook_size", values="accuracy").rename(columns=int)
-    wide = pd.concat([wide, pd.concat({"published": peaks})]).rename_axis(["split", "method"])
+    peaks = published("hwang", 1).loc[names].pivot(columns="codebook_size", values="accuracy")
+    wide = pd.concat([wide, pd.concat({"published": peaks.rename(columns=int)})]).rename_axis(
+        ["split", "method"]
+    )
     page.table(
         wide.sort_index(axis=1),
         "codebook_sweep",
@@ -214,18 +218,19 @@ if swept:
     for held_out, line in sweep[sweep["method"] == "bof-svm"].groupby("split"):
         best = line.loc[line["accuracy"].idxmax()]
         page.say(
-            "Under `{held_out}`, the SVM peaks at {best.codewords} codewords, with "
-            "{best.accuracy:.0%} of {best.n:#prediction} right. One prediction is worth "
-            "{step:.1%}, and {near} of the {tried} sizes score within the interval of that peak.",
+            "Under `{held_out}`, the SVM's lowest score is {worst:.0%}. Its highest, "
+            "{best.accuracy:.0%}, first comes at {best.codewords} codewords. "
+            "This hold-out has {best.n:#prediction}, so each one is "
+            "worth {step:.1%}.",
             held_out=held_out,
+            worst=line["accuracy"].min(),
             best=best,
             step=1 / best["n"],
-            near=(line["accuracy"] >= best["low"]).sum(),
-            tried=len(line),
         )
 
 # %% [markdown]
-# Read the trend, not the wiggles. In the paper, accuracy rose up to 500 codewords and then stayed
+# Read the trend, not the wiggles: another hold-out would wiggle differently. In the paper,
+# accuracy rose up to 500 codewords and then stayed
 # level, except that LDA declined beyond 700. LDA has a reason to: it estimates how every pair of
 # features varies together, and that goes badly when the number of features comes near the number
 # of training images.
@@ -237,29 +242,30 @@ if swept:
 # our own peaks, unless you set `codebook_size`. This time every fold is tested.
 
 # %%
-results = {}
+paper = published("hwang", 1)
+whole, results = {}, {}
 with page.if_supported():
     for name in paper.index if splits else []:  # sift-knn, ..., bof-rf
-        results[name] = [evaluate(collection, name, held_out, parameters) for held_out in splits]
-
-# Keep the species that every split can test, so that the splits are scored on the same images.
-matched = [result for by_split in results.values() for result in same_rows(by_split)]
+        scored = [evaluate(collection, name, held_out, parameters) for held_out in splits]
+        whole[name] = scored[0]
+        for result in same_rows(scored):  # only the species that every split can test
+            results[name, result.split] = result
 
 # %% tags=["hide-input"]
 if results:
-    scores = study.score_rows(matched)
+    scores, first = score_table(results, "method", "split"), results["sift-knn", splits[0]]
     ours = scores.pivot(index="method", columns="split", values="accuracy")
     table = pd.DataFrame({"published": paper["accuracy"]}).rename_axis("method")
-    if len(results["sift-knn"][0].table) > len(matched[0].table):
-        table[f"{splits[0]}, all species"] = {name: results[name][0].accuracy for name in results}
+    if len(whole["sift-knn"].table) > len(first.table):
+        table[f"{splits[0]}, all species"] = {name: whole[name].accuracy for name in whole}
     table = table.join(ours[splits])
     percentages = dict.fromkeys(table.columns, ".1%")
-    for name in results:
+    for name in whole:
         steps = METHODS[name].estimator(parameters, 1).named_steps.values()
         for column, setting in {"codewords": "codebook_size", "forest size": "forest_size"}.items():
             sizes = [getattr(step, setting) for step in steps if hasattr(step, setting)]
             table.loc[name, column] = sizes[0] if sizes else np.nan
-    working = matched[0].resolution[keypoints.planes[0]]
+    working = first.resolution[keypoints.planes[0]]
     page.table(
         table,
         "table_1",
@@ -272,50 +278,51 @@ if results:
     page.figure(
         score_dots(pd.concat([scores, theirs]), "method", "split", 1 / len(set(y))),
         "table_1",
-        "Our scores on {n:#prediction} each, with 95% intervals. The published scores are from "
-        "other wood, and have no interval.",
-        n=len(matched[0].table),
+        "Our scores on {n:#prediction} each, with 95% intervals. The published scores are for "
+        "the paper's own images, and have no interval.",
+        n=len(first.table),
     )
-    every = {(r.method, r.split): r.table for by_split in results.values() for r in by_split}
-    page.predictions(pd.concat(every, names=["method", "split"]).droplevel(-1), "table_1")
-    study.say_notes(page, matched)
+    save_results(page, results, "table_1", "method", "split")
+    say_notes(page, results.values())
 
 # %% [markdown]
 # ## So, is counting better than averaging?
 #
-# In the paper it was, with all three classifiers. Here we compare the two SVMs image by image. An
-# interval for the *difference* is sharper than two separate intervals, because an image that is
+# In the paper it was, with all three classifiers. Here we compare the two models image by image.
+# An interval for the *difference* is sharper than two separate intervals, because an image that is
 # hard for one model is often hard for the other.
 
 # %%
-said = {(result.method, result.split): result for result in matched}
-for held_out in splits if "bof-svm" in results else []:
-    counting, averaging = said["bof-svm", held_out], said["sift-svm", held_out]
-    gain = counting.correct.to_numpy(float) - averaging.correct.to_numpy(float)
-    tested = keypoints.subset(counting.table.index)
-    units = tested.groups("trees" if "trees" in splits else "samples")
-    low, high = bootstrap_interval(gain, units, parameters.seed)
-    verdict = "counting wins" if low > 0 else "averaging wins" if high < 0 else "too close to call"
-    page.say(
-        "Under `{held_out}`, counting scores {counting.accuracy:.0%} and averaging "
-        "{averaging.accuracy:.0%}. The difference lies between {low:+.1f} and {high:+.1f} "
-        "percentage points: **{verdict}**.",
-        held_out=held_out,
-        counting=counting,
-        averaging=averaging,
-        low=100 * low,
-        high=100 * high,
-        verdict=verdict,
-    )
+pairs = {
+    f"{name}, {held_out}": (result, results[name.replace("bof", "sift"), held_out])
+    for (name, held_out), result in results.items()
+    if name in ("bof-knn", "bof-lda", "bof-svm")
+}
 
 # %% tags=["hide-input"]
-if ("bof-svm", "samples") in said and ("bof-svm", "trees") in said:
+if pairs:
+    gains = differences(pairs).rename_axis("method, split")
+    page.table(
+        gains,
+        "counting_against_averaging",
+        "How far counting scores above averaging with the same classifier, in percentage points.",
+        formats="+.1f",
+    )
+    ahead = sum(low > 0 for low, _ in gains["95% interval"])
+    behind = sum(high < 0 for _, high in gains["95% interval"])
+    page.say(
+        "Of these {n} comparisons, counting clearly wins **{ahead}** and clearly loses **{behind}**.",
+        n=len(gains),
+        ahead=ahead,
+        behind=behind,
+    )
+if ("bof-svm", "samples") in results and ("bof-svm", "trees") in results:
     page.say(
         "Now compare the splits. On the very same images, the paper's best method scores "
-        "**{samples.accuracy:.0%}** when they are held out one by one, and **{trees.accuracy:.0%}** "
-        "when their whole {group} is held out. Only the second says what to expect of a new {group}.",
-        samples=said["bof-svm", "samples"],
-        trees=said["bof-svm", "trees"],
+        "**{samples.accuracy:.0%}** when the split is by image, and **{trees.accuracy:.0%}** "
+        "when each whole {group} is held out. Only the second says what to expect of a new {group}.",
+        samples=results["bof-svm", "samples"],
+        trees=results["bof-svm", "trees"],
     )
 
 # %% [markdown]
@@ -353,8 +360,9 @@ for held_out in splits[-1:]:
 
 # %% [markdown] tags=["solution"]
 # Two counts still tell how many keypoints there are, and how they divide between two broad kinds.
-# Wood with small cells has more keypoints in the same field. So the counts bring back something of
-# cell size, which a single descriptor throws away. More codewords add what the cells look like.
+# Where SIFT can see the cells, smaller ones give more keypoints in the same field. So the counts
+# bring back something of cell size, which a single descriptor throws away. More codewords add
+# what the cells look like.
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 9.2.** Turn the counts into shares that sum to 1. To do so, put scikit-learn's
@@ -366,12 +374,12 @@ from sklearn.preprocessing import Normalizer
 
 model = METHODS["bof-svm"].estimator(parameters, 1)
 model.steps.insert(1, ("shares", Normalizer("l1")))
-for held_out in splits[-1:] if "bof-svm" in results else []:
+for held_out in splits[-1:] if "bof-svm" in whole else []:
     page.say(
         "Under `{held_out}`, counts score {counts.accuracy:.0%} ({counts.interval:.0%}), and "
         "shares score {shares.accuracy:.0%} ({shares.interval:.0%}).",
         held_out=held_out,
-        counts=results["bof-svm"][-1],
+        counts=results["bof-svm", held_out],
         shares=predict(keypoints, model, held_out, parameters),
     )
 

@@ -47,7 +47,6 @@ from woodlib.book.published import published
 from woodlib.book.stability import counterparts, ranks, still_on_top
 from woodlib.cache import remember
 from woodlib.errors import Unsupported
-from woodlib.evaluation import make_folds
 from woodlib.features.patches import codeword_patches
 from woodlib.methods import METHODS
 from woodlib.models.forest import NO_VOTE, VoteForest, accuracy_by_forest_size
@@ -69,17 +68,11 @@ parameters, splits = study.choose_splits(page)
 # %%
 keypoints = study.find_keypoints(collection, parameters)
 y = keypoints.y
-first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+first_folds = study.first_folds(keypoints, splits, parameters)
 train, test = first_folds[splits[0]] if splits else (np.arange(len(y)), np.arange(0))
 
 recipe = METHODS["bof-rf"].estimator(parameters, 1)  # holds the sizes of codebook and forest
-available = min(
-    sum(map(len, keypoints.X[rows])) for rows, _ in [(train, test), *first_folds.values()]
-)
-k = min(recipe[0].codebook_size, max(2, available))
-if k < recipe[0].codebook_size:
-    page.missing("Its training images have only {k} keypoints, so the codebook is that small.", k=k)
-
+k = study.size_that_fits(page, recipe[0].codebook_size, keypoints, first_folds.values())
 bag, histograms = remember(study.learn_codebook, keypoints.X, train, k, parameters.seed)
 
 # %% [markdown]
@@ -126,13 +119,13 @@ forest = grow(histograms)
 # The images that a decision tree did not draw are **out of its bag**. It can be tested on them.
 
 # %% tags=["hide-input"]
-left_out = forest.oob_votes_ == NO_VOTE
+left_out = forest.oob_votes_ != NO_VOTE
 page.figure(
-    draw.out_of_bag(~left_out[:40, :10]),
+    draw.out_of_bag(left_out[:40, :10]),
     "out_of_bag",
     "A corner of our forest. Each image is judged only by the decision trees that are blue in its "
     "column. In the whole forest, {share:.0%} of the squares are blue.",
-    share=1 - left_out.mean(),
+    share=left_out.mean(),
 )
 
 # %% [markdown]
@@ -186,7 +179,7 @@ if curves:
         draw.forest_curves(pd.DataFrame(curves, errors.index), "accuracy"),
         "forest_size",
         "Accuracy on one hold-out against forest size, as in the paper's Figure 6. The legend says "
-        "what is held out.",
+        "what is held out. Each split tests images of its own, so read the shape of a curve.",
     )
     page.predictions(pd.concat(guesses, names=["split"]).droplevel(-1), "model_3")
     for held_out, guessed in guesses.items():
@@ -201,11 +194,11 @@ if curves:
         )
     page.say(
         "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. "
-        "Chapter 9 scores this model on every fold.",
+        "One hold-out is a rough guide: to compare the splits, see chapter 9, which tests every fold.",
         row=published("hwang", 1).loc["bof-rf"],
     )
 for note in keypoints.notes:
-    page.say("*Note.* {note}", note=note)
+    page.say("**Note.** {note}", note=note)
 
 # %% [markdown] tags=["note"]
 # **Out of bag is not out of tree.** A decision tree that never saw an image may well have seen
@@ -238,10 +231,9 @@ page.figure(
     draw.importance_against_idf(words, important, rare),
     "importance_and_idf",
     "Importance against IDF, with a dot for each of the {k} codewords. N counts the {n} training "
-    "{things}.",
+    "images.",
     k=k,
     n=N,
-    things="images" if keypoints.augment == "whole" else "tiles",
 )
 theirs = {"importance": published("hwang", 2), "idf": published("hwang", 3)}
 page.say(
@@ -255,6 +247,11 @@ page.say(
     paper=theirs["importance"]["codeword"].isin(theirs["idf"]["codeword"]).sum(),
     everywhere=(df == N).sum(),
 )
+if tied := (words["idf"].drop(rare) == words.loc[rare, "idf"].min()).sum():
+    page.say(
+        "The list of the rarest ends in a tie, which leaves out {n} more that could be on it.",
+        n=tied,
+    )
 
 # %% [markdown]
 # The two rankings measure different things. A codeword can be in every image and still be
@@ -282,7 +279,7 @@ patches = codeword_patches(keypoints, bag, histograms, [word], count=12, seed=pa
 page.figure(
     keypoints_on_wood([middle(*view, 450) for view in views], span=4, italic=True),
     "codeword_on_wood",
-    "Codeword {word} in the images, one a species, that have most of it. The circles are four times "
+    "Codeword {word} where it is most common, one image a species. The circles are four times "
     "as wide as the spots. Of a large image, only the middle is shown.",
     word=word,
 )
@@ -296,10 +293,9 @@ page.figure(
 page.figure(
     draw.counts_by_species(amounts, pd.Series(y)),
     "codeword_by_species",
-    "How often codeword {word} occurs. A dot is one {thing}, and a bar is the mean of a species. "
+    "How often codeword {word} occurs. A dot is one image, and a bar is the mean of a species. "
     "A useful codeword differs more between species than within them.",
     word=word,
-    thing="image" if keypoints.augment == "whole" else "tile",
 )
 
 # %% [markdown]
@@ -308,6 +304,7 @@ page.figure(
 # The authors looked at each top codeword on the wood, and named it in two parts. The first says
 # what the spot is: a cell corner (CC) or a cell lumen (CL). The second names the tissues at that
 # spot, or is *general* if it turns up in many. So CC-V&R is a corner where a vessel meets a ray.
+# These names suit images that are fine enough to show single cells.
 
 # %% tags=["hide-input"]
 pixels, mask = remember(draw_section, Traits(), size=(640, 520), resolution=0.6, seed=3)
@@ -325,6 +322,7 @@ page.figure(
     named_parts(Picture(pixels, um_per_px=0.6), regions),
     "terms",
     "The paper's terms, as in its Figure 7, on a simulated cross section. WF stands for wood fibre.",
+    stamp=True,
 )
 
 # %% [markdown]
@@ -373,15 +371,16 @@ for score, top, number, which in [
     page.figure(
         draw.patch_rows(strips),
         f"top_{score}",
-        "Random patches of the {n} {which} codewords. Look at the centre of each patch.",
+        "Random patches of the {n} {which} codewords. Look at the centre of each patch. Flat grey "
+        "lies outside the image.",
         n=len(top),
         which=which,
     )
     page.table(
         ours.join(theirs[score][[score, "anatomy"]].add_prefix("published ")),
         f"table_{number}",
-        "The {which} codewords, beside the paper's Table {number}. The paper has other wood and "
-        "another codebook, so compare the lists as wholes, and not row by row.",
+        "The {which} codewords, beside the paper's Table {number}. The paper has its own images "
+        "and codebook, so compare the lists as wholes, and not row by row.",
         formats=".4f" if score == "importance" else ".3f",
         which=which,
         number=number,
@@ -430,7 +429,7 @@ kept = [still_on_top(importances[0], other) for other in importances[1:]]
 # %% tags=["hide-input"]
 standings = pd.DataFrame(dict(zip(seeds, map(ranks, importances), strict=True))).loc[important]
 page.figure(
-    draw.rank_spread(standings, k),
+    draw.rank_spread(standings),
     "stability",
     "The top codewords of the first forest, and their ranks in four others that differ only in "
     "their seed.",
@@ -447,7 +446,8 @@ page.say(
 # %% [markdown]
 # Now learn a second codebook from the same images. Take care: k-means numbers its codewords in no
 # particular order, so codeword 82 of one codebook has nothing to do with codeword 82 of another.
-# To compare them, we pair each of our codewords with the nearest one in the second codebook.
+# That is why a sheet of names fits one codebook only. To compare two, we pair
+# each of our codewords with the nearest one in the second codebook.
 
 # %%
 other_bag, other_counts = remember(study.learn_codebook, keypoints.X, train, k, seeds[1])
@@ -463,10 +463,9 @@ page.say(
 )
 
 # %% [markdown]
-# Hundreds of codewords share a few kinds of cell, so many have a near twin. The forest can use
-# either, and which one gets the credit is partly luck. Trust a *kind* of structure that keeps
-# coming back more than the rank of any one codeword. This is also why a sheet of names fits one
-# codebook only.
+# A large codebook splits a few kinds of cell into many codewords, so some have a near twin.
+# The forest can use either, and which one gets the credit is partly luck. Trust a *kind* of
+# structure that keeps coming back more than the rank of any one codeword.
 
 # %% [markdown] tags=["remember"]
 # **What to remember**

@@ -9,12 +9,13 @@ import pandas as pd
 from woodlib.book.chapter import Page
 from woodlib.collection import Collection
 from woodlib.errors import Unsupported
-from woodlib.evaluation import Predictions, check_support
+from woodlib.evaluation import check_support, make_folds
 from woodlib.features.codebook import BagOfFeatures
 from woodlib.features.preparation import plan_plane
 from woodlib.features.table import FeatureTable
 from woodlib.methods import METHODS, sift_extractor
 from woodlib.parameters import Parameters
+from woodlib.splits import Fold
 
 PAPER_FOLDS = 5  # a test set of one image in five
 PAPER_HALVINGS = 4
@@ -51,10 +52,10 @@ def choose_splits(page: Page) -> tuple[Parameters, list[str]]:
         for reason in dict.fromkeys(reasons.values()):
             page.missing("{reason}", reason=reason)
     meanings = {
-        "tiles": "- `tiles` tests one tile in {folds} at a time. Other tiles of the same image "
-        "are in training, so it is more optimistic even than the paper's split.",
-        "samples": "- `samples` tests one image in {folds} at a time, wherever it came from. "
-        "The paper splits in this way, with one in 5. It is optimistic.",
+        "tiles": "- `tiles` tests tiles, in {folds} folds. Other tiles of the same image are in "
+        "training, so it is more optimistic even than the paper's split.",
+        "samples": "- `samples` deals the images into {folds} folds, wherever they came from. "
+        "It is optimistic. The paper also splits by image, and tests one in five.",
         "trees": "- `trees` tests {groups} that were never seen in training. "
         "The paper does not report it.",
     }
@@ -62,6 +63,8 @@ def choose_splits(page: Page) -> tuple[Parameters, list[str]]:
         opening = "This page uses the {plane} images, and scores them like this:\n"
         listed = "\n".join(meanings[name] for name in splits)
         page.say(opening + listed, plane=parameters.planes, folds=parameters.folds)
+    if parameters.augment not in (None, "whole"):
+        page.say("The tiling is {name}. Below, read tile for image.", name=parameters.augment)
     return parameters, splits
 
 
@@ -93,21 +96,35 @@ def typical_rows(keypoints: FeatureTable) -> pd.Series:
     return rows.sort_values(key=lambda row: -row.map(counts), kind="stable")
 
 
+def first_folds(
+    keypoints: FeatureTable, splits: list[str], parameters: Parameters
+) -> dict[str, Fold]:
+    """One hold-out for each split: the training and test rows of its first fold."""
+    return {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+
+
+def size_that_fits(page: Page, wanted: int, keypoints: FeatureTable, folds: Iterable[Fold]) -> int:
+    """`wanted` codewords, or as many as the training images have keypoints. The page says so."""
+    counts = np.array([len(found) for found in keypoints.X])
+    fewest = int(min((counts[train].sum() for train, _ in folds), default=counts.sum()))
+    if fewest < 2:
+        raise Unsupported(
+            f"{page.collection.source}: SIFT finds next to no keypoints, so there can be no "
+            "codebook. Use larger or sharper images, or a finer resolution."
+        )
+    if fewest < wanted:
+        page.missing(
+            "Its training images have only {fewest} keypoints, too few for {wanted} codewords. "
+            "This codebook has {fewest}.",
+            fewest=fewest,
+            wanted=wanted,
+        )
+    return min(wanted, fewest)
+
+
 def learn_codebook(
     keypoints: np.ndarray, train: np.ndarray, size: int, seed: int
 ) -> tuple[BagOfFeatures, np.ndarray]:
     """A codebook from the `train` rows alone, and the histograms of all the rows."""
     bag = BagOfFeatures(size, random_state=seed).fit(list(keypoints[train]))
     return bag, bag.transform(list(keypoints))
-
-
-def score_rows(results: Iterable[Predictions]) -> pd.DataFrame:
-    """A table of scores, as `woodlib.plots.scores` draws them."""
-    rows = [(one.method, one.split, len(one.table), one.accuracy, *one.interval) for one in results]
-    return pd.DataFrame(rows, columns=["method", "split", "n", "accuracy", "low", "high"])
-
-
-def say_notes(page: Page, results: Iterable[Predictions]) -> None:
-    """Show each of the results' notes once."""
-    for note in dict.fromkeys(note for result in results for note in result.notes):
-        page.say("*Note.* {note}", note=note)

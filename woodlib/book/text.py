@@ -112,7 +112,7 @@ def table_html(table: pd.DataFrame, formats: str | Mapping[str, str]) -> str:
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     cut = f"<p>The first {MOST_ROWS} of {len(table):,} rows.</p>" if len(table) > MOST_ROWS else ""
     return (
-        '<div class="scrolls" tabindex="0" style="overflow:auto;max-height:34em">'
+        '<div class="scrolls" tabindex="0" style="overflow:auto;max-height:46em">'
         f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
         f"</div>{cut}"
     )

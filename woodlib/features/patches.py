@@ -1,6 +1,5 @@
 """From a keypoint or a codeword back to the wood that it stands for."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import cv2
@@ -47,15 +46,12 @@ def codeword_patches(
     """
     rng = np.random.default_rng(seed)
     patches: dict[int, list[np.ndarray]] = {int(codeword): [] for codeword in codewords}
-    wanted: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for codeword in patches:
-        if (counts := histograms[:, codeword]).any():
-            for row in rng.choice(len(counts), count, p=counts / counts.sum()):
-                wanted[row][codeword] += 1
-    for row, numbers in sorted(wanted.items()):
+    counts = np.ceil(histograms[:, list(patches)]).astype(np.int64)
+    drawn = np.array([rng.multivariate_hypergeometric(n, min(count, n.sum())) for n in counts.T])
+    for row in np.flatnonzero(drawn.any(axis=0)).tolist():
         found, image = keypoints.X[row].load(), keypoints.tile(row)
         nearest = bag.codewords(found)
-        for codeword, number in numbers.items():
+        for codeword, number in zip(patches, drawn[:, row], strict=True):
             places = rng.permutation(found.places[nearest == codeword])[:number]
             patches[codeword] += [patch(image, place, span) for place in places]
     return patches

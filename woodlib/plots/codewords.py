@@ -32,9 +32,9 @@ def patch_rows(
             strip = np.hstack([np.pad(one, ((0, 0), (0, 3)), constant_values=1) for one in some])
             ax.imshow(strip, cmap="gray", vmin=0, vmax=1, extent=(0, len(some), 0, 0.94))
         if colours:
-            ax.axvline(0, color=colours[number % len(colours)], linewidth=7, clip_on=False)
-        ax.set(xlim=(0, count), ylim=(0, 0.94))
-        ax.set_title(title, loc="left", size=9, pad=2)
+            ax.axvspan(-0.25, -0.05, facecolor=colours[number % len(colours)])
+        ax.set(xlim=(-0.25 if colours else 0, count + 0.1), ylim=(0, 0.94))
+        ax.set_title(title, loc="left", size=9, pad=3)
     return figure
 
 
@@ -72,7 +72,7 @@ def importance_against_idf(words: pd.DataFrame, important: pd.Index, rare: pd.In
     figure, ax = pyplot.subplots(figsize=(WIDTH, 4))
     ax.scatter(words["idf"], words["importance"], 10, GREY, alpha=0.45, linewidths=0)
     ax.scatter("idf", "importance", 30, BLUE, data=words.loc[important], label="most important")
-    ring = {"marker": "s", "facecolors": "none", "edgecolors": ORANGE, "label": "rarest"}
+    ring: dict = {"marker": "s", "facecolors": "none", "edgecolors": ORANGE, "label": "rarest"}
     ax.scatter("idf", "importance", 45, data=words.loc[rare], **ring)
     ax.axhline(1 / len(words), color=GREY, linestyle=":", label="if all mattered equally")
     for codeword in {*important[:1], *rare[:1]}:
@@ -99,15 +99,19 @@ def counts_by_species(counts: pd.Series, species: pd.Series) -> Figure:
     return figure
 
 
-def rank_spread(ranks: pd.DataFrame, size: int) -> Figure:
-    """The rank of some codewords (rows) among `size`, in the first forest and others (columns)."""
+def rank_spread(ranks: pd.DataFrame) -> Figure:
+    """The rank of some codewords (rows) in the first forest and others (columns)."""
     figure, ax = pyplot.subplots(figsize=(WIDTH, 3.6))
     x, others = np.arange(len(ranks)), ranks.iloc[:, 1:]
     ax.axhspan(0.8, len(ranks) + 0.5, color="#f0f0f0", zorder=0, label=f"top {len(ranks)}")
     ax.vlines(x, ranks.min(axis=1), ranks.max(axis=1), color="#bbbbbb", zorder=1)
     ax.scatter(x, ranks.iloc[:, 0], 45, BLUE, marker="D", label="first forest")
     ax.scatter(np.repeat(x, others.shape[1]), others, 16, ORANGE, label="other seeds")
-    ax.set(xlabel="codeword", ylabel="rank by importance", yscale="log", ylim=(size * 1.1, 0.8))
+    ax.set_yscale("log")
+    ax.set_yticks([step * 10**power for power in range(5) for step in (1, 2, 5)])
+    ax.set(xlabel="codeword", ylabel="rank by importance", ylim=(1.3 * ranks.max(axis=None), 0.8))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.minorticks_off()
     ax.set_xticks(x, ranks.index, size=8)
     figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import distance_transform_edt
 
 from woodlib.features.patches import DESCRIBED, centres
-from woodlib.plots.theme import BLUE, GREY, ORANGE, PALETTE, RED, WIDTH
+from woodlib.plots.theme import BLUE, GREY, ORANGE, PALETTE, WIDTH
 from woodlib.plots.wood import Picture, gallery, show_image
 
 
@@ -44,7 +44,7 @@ def keypoints_on_wood(
 def descriptor_parts(
     picture: Picture, place: np.ndarray, patch: np.ndarray, descriptor: np.ndarray
 ) -> Figure:
-    """One keypoint on the wood, its patch with a star of gradients in each cell, and 128 bars."""
+    """One keypoint on the wood, its patch with a star of gradients in each box, and 128 bars."""
     figure, (wood, turned, bars) = pyplot.subplots(
         1, 3, figsize=(WIDTH, 2.6), width_ratios=[1, 1, 1.25]
     )
@@ -63,14 +63,14 @@ def descriptor_parts(
     start = column + 0.5 + 1j * (row + 0.5)
     end = start + 0.5 * descriptor / descriptor.max() * np.exp(-2j * np.pi * direction / 8)
     lines = [[(a.real, a.imag), (b.real, b.imag)] for a, b in zip(start, end, strict=True)]
-    turned.add_collection(LineCollection(lines, colors=RED, linewidths=1.6))
-    turned.hlines([1, 2, 3], 0, 4, color="white", linewidth=0.8)
-    turned.vlines([1, 2, 3], 0, 4, color="white", linewidth=0.8)
-    turned.set(title="2. gradients in 16 cells", xlim=(0, 4), ylim=(4, 0))
+    turned.add_collection(LineCollection(lines, colors=BLUE, linewidths=1.6))
+    turned.hlines(range(5), 0, 4, color=ORANGE, linewidth=0.8, clip_on=False)
+    turned.vlines(range(5), 0, 4, color=ORANGE, linewidth=0.8, clip_on=False)
+    turned.set(title="2. gradients in 16 boxes", xlim=(0, 4), ylim=(4, 0))
     turned.set_axis_off()
 
-    bars.bar(range(128), descriptor, width=1, color=RED)
-    bars.set(title="3. the descriptor", xlabel="cell and direction", ylabel="strength")
+    bars.bar(range(128), descriptor, width=1, color=BLUE)
+    bars.set(title="3. the descriptor", xlabel="box and direction", ylabel="strength")
     bars.set_xticks(range(0, 129, 32))
     return figure
 
@@ -86,7 +86,7 @@ def wood_to_histogram(
     for (wood, bars), (picture, places), nearest in zip(axes.T, views, codewords, strict=True):
         show_image(wood, 0.35 + 0.65 * picture.pixels, picture.um_per_px)
         wood.autoscale(False)
-        dots = {"s": 22, "edgecolors": "black", "linewidths": 0.3}
+        dots = {"s": 30, "edgecolors": "black", "linewidths": 0.3}
         wood.scatter(*centres(places).T, c=colours[nearest], **dots)
         wood.set_title(picture.title, style="italic", size=10)
         bars.bar(range(size), np.bincount(nearest, minlength=size), color=colours)
