@@ -26,6 +26,7 @@ from pathlib import Path
 import pandas as pd
 
 from woodlib.book.chapter import open_chapter
+from woodlib.book.study import say_findings
 from woodlib.collection import Report, congo_table
 from woodlib.parameters import PLANES
 from woodlib.plots.census import samples_by_tree
@@ -128,10 +129,9 @@ pictures = [picture_of(collection, row.name, row.species, side=400) for row in s
 page.figure(
     gallery(pictures, columns=4 if len(shown) <= 12 else 5, italic=True),
     "gallery",
-    "One {plane} image for each of {n} of the {total:#species}.",
+    "One {plane} image of each species" + (", for the first {n}." if len(firsts) > 30 else "."),
     plane=first_plane,
     n=len(shown),
-    total=len(collection.species),
 )
 
 # %% [markdown]
@@ -176,7 +176,7 @@ else:
 # %%
 summary = collection.summary()
 page.table(
-    summary,
+    summary.rename(columns={"trees": page.groups}),
     "species",
     "What the collection holds. The column of each plane counts its images.",
 )
@@ -223,8 +223,7 @@ page.table(
 
 # %%
 report = Report(collection)
-for finding in report.tests + report.limits:
-    page.say("- {finding}", finding=finding)
+say_findings(page, report.tests + report.limits)
 
 # %% tags=["hide-input"]
 if collection.problems:
@@ -282,8 +281,7 @@ page.figure(
 sample_number = table.groupby(["species", "tree", "sample"], dropna=False).ngroup()
 first_sample = sample_number.groupby(table["species"]).transform("min")
 small = collection.subset(sample_number == first_sample)
-for finding in Report(small).tests:
-    page.say("- {finding}", finding=finding)
+say_findings(page, Report(small).tests)
 
 # %% [markdown] tags=["solution"]
 # No sample can be hidden, because its species would then be missing from training. Tiles give more

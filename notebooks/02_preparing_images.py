@@ -114,7 +114,7 @@ by_hand = np.clip((grey - a) / max(b - a, 1e-6), 0, 1)
 stretched = stretch(grey)  # woodlib's version of those two lines
 page.say(
     "Here *a* is {a:.2f} and *b* is {b:.2f}. Our two lines and `stretch` differ by at most "
-    "{error:.3f}. The original and the dim image differ by **{before:.3f}** on average. "
+    "{error:.4f}. The original and the dim image differ by **{before:.3f}** on average. "
     "After the stretch they differ by **{after:.3f}**.",
     a=a,
     b=b,
@@ -141,15 +141,8 @@ cuts = {tiling: tiles(stretched, tiling, parameters.seed) for tiling in GRIDS}
 [tile.shape for tile in cuts["quarters"]]  # rows and columns of each quarter
 
 # %% tags=["hide-input"]
-pictures = {
-    tiling: [
-        Picture(tile, "OGRN"[number] if tiling == "ogrn" else "", example.um_per_px)
-        for number, tile in enumerate(cut)
-    ]
-    for tiling, cut in cuts.items()
-}
 page.figure(
-    tilings(pictures),
+    tilings(cuts, example.um_per_px),
     "tilings",
     "The four data sets of the first paper, made from one image of {species:species}.",
     species=example.title,

@@ -160,7 +160,8 @@ page.say(
 page.figure(
     code_histograms(examples[:3], [lpq_codes(example.pixels, M) for example in examples[:3]]),
     "histograms",
-    "From image to codes to histogram. The colour of a code is only a label: codes with "
+    "A detail of each image, the codes of that detail, and the histogram of all the image's codes. "
+    "The colour of a code is only a label: codes with "
     "neighbouring numbers need not be alike.",
 )
 
@@ -274,7 +275,7 @@ moved = pd.Series({change: distance_to(changed) for change, changed in changes.i
 page.table(moved.rename("distance"), "changes", "How far the histogram moves.", formats=".1%")
 
 # %% [markdown] tags=["solution"]
-# Contrast changes no sign. A shift changes only the windows at the seam. A turn swaps the kernels
+# Contrast changes no sign, though a response that is almost zero may now count as zero. A shift changes only the windows at the seam. A turn swaps the kernels
 # that run across for those that run down, so it changes the codes of any wood that has a direction.
 # The four OGRN tiles of one image can therefore look like four different woods to LPQ.
 

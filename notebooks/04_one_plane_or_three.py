@@ -164,6 +164,8 @@ if len(alone) > 1:
 # %% [markdown]
 # In the paper, OGRN does worst. That need not surprise you after
 # [chapter 3](03_local_phase_quantization.ipynb): blur, rotation and noise all move an LPQ histogram.
+# A noisy tile may look more like the noisy tiles of other species than like the clean ones of its own.
+# With very few samples, that can push a score below chance.
 #
 # ## Two ways to combine planes
 #

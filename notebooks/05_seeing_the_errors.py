@@ -244,8 +244,8 @@ page.say(
 # %% [markdown]
 # ## Look at the wood itself
 #
-# No chart replaces a look at the images. Below are the errors on which the forest was surest. Under
-# each stand the two training rows that are most like it: one of the species that was named, and one
+# No chart replaces a look at the images. We pick the errors on which the forest was surest. Under
+# each we put the two training rows that are most like it: one of the species that was named, and one
 # of its own. Would you have made the same mistake? Is it anatomy that misleads, or a crack, a blur, or
 # even a wrong label?
 

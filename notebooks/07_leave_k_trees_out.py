@@ -52,8 +52,8 @@ collection, parameters = page.collection, page.parameters
 
 # %% [markdown]
 # The plank at the customs office does not come from a tree in our collection. No wood that we will
-# ever need to identify does. Yet so far, we let the classifier train on the very trees that it was
-# tested on.
+# ever need to identify does. Yet the usual protocol lets a classifier train on the very trees that it
+# is tested on.
 #
 # **How well does it do on a tree that it has never seen?**
 #
@@ -128,6 +128,11 @@ if has_trees:
         gap=gap,
         interval=(low, high),
     )
+    if page.group != "tree":
+        page.say(
+            "These groups are {groups}, not trees. The gap measures whatever changes from one "
+            "{group} to the next, which may be more or less than between two trees."
+        )
 else:
     page.missing(
         (
@@ -161,8 +166,8 @@ if has_trees:
         gallery(pictures, len(shown), row_labels=features.planes),
         "two-trees",
         "Samples from two {groups} of {species:species}. No species loses more than this one when "
-        "{groups} are held out. While the right-hand {group} is tested, the left-hand one is "
-        "usually in training.",
+        "{groups} are held out. Its {group} with the best score is on the left, and that with "
+        "the worst on the right. Each must be recognised from the others.",
         species=species,
     )
 else:

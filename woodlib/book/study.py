@@ -1,5 +1,6 @@
 """The first paper's experiments, as chapters 1 to 7 share them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -156,6 +157,16 @@ def say_notes(page: Page, results: Iterable[Predictions], but: Sequence[str] = (
     for note in dict.fromkeys(note for one in results for note in one.notes):
         if note not in but:
             page.say("**Note.** {note}", note=note)
+
+
+def say_findings(page: Page, findings: Sequence[str]) -> None:
+    """List what an audit found, in the page's word for a held-out group."""
+    words = {"unseen trees": f"unseen {page.groups}", "unseen tree,": f"unseen {page.group},"}
+    items = {
+        f"item{number}": re.sub("|".join(words), lambda found: words[found[0]], finding)
+        for number, finding in enumerate(findings)
+    }
+    page.say("\n".join(f"- {{{name}}}" for name in items), **items)
 
 
 def say_protocol(page: Page, result: Predictions) -> None:

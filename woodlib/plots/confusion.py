@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from woodlib.plots.theme import BLUE, GREEN, GREY, ORANGE, RED, SKY, WIDTH, plotly_species
 
 _DEPTHS = {"genus": 1, "family": 2}
-_ROOT = 6.5  # far out, to leave room for a family's name on its branch
+_ROOT = 7  # far out, to leave room for a family's name on its branch
 
 
 class TaxonomicTree(NamedTuple):
@@ -47,7 +47,7 @@ def confusion_matrix(counts: pd.DataFrame, taxonomy: pd.DataFrame) -> Figure:
     """Rows are true species. Colour is the share of the row, and an untested row is grey."""
     shares = counts.div(counts.sum(axis=1), axis=0)
     figure, bar = _matrix(shares, counts.where(counts > 0), taxonomy, 1, "share of the row")
-    bar.ax.xaxis.set_major_formatter(PercentFormatter(1))
+    bar.set_ticks([1e-9, 0.25, 1], labels=["0", "25%", "100%"])
     return figure
 
 
@@ -64,9 +64,13 @@ def _matrix(
     side = min(5.6 if n > 30 else 4.6, 0.5 * n)  # inches, as are the margins
     size = min(9, 0.95 * 72 * side / n)
     left, top = 0.17 * depth, 0.5
-    # Fixed margins keep the cells square and the trees aligned. Labels widen the saved picture.
-    figure = pyplot.figure(figsize=(left + side, top + side), layout="none")
-    flush = {"left": 0, "bottom": 0, "right": 1, "top": 1, "wspace": 0, "hspace": 0}
+    names = [name if len(name) < 36 else f"{name[:34]}…" for name in tree.species]
+    room = 0.25 + 0.52 * size * max(map(len, names)) / 72  # for the names
+    # Fixed margins keep the cells square and the trees aligned.
+    wide, high = left + side + room, top + side + room
+    figure = pyplot.figure(figsize=(wide, high), layout="none")
+    flush = {"left": 0, "right": 1 - room / wide, "bottom": room / high, "top": 1}
+    flush |= {"wspace": 0, "hspace": 0}
     grid = figure.add_gridspec(2, 2, width_ratios=[left, side], height_ratios=[top, side], **flush)
     ax, beside, above = (figure.add_subplot(grid[cell]) for cell in ((1, 1), (1, 0), (0, 1)))
     colours = pyplot.get_cmap("Blues").with_extremes(bad="#e4e4e4", under="white")
@@ -85,7 +89,6 @@ def _matrix(
             if width := last - first:
                 corner = (first - 0.5, first - 0.5)
                 ax.add_patch(Rectangle(corner, width + 1, width + 1, fill=False, ec=colour, lw=0.9))
-    names = [name if len(name) < 36 else f"{name[:34]}…" for name in tree.species]
     ax.set_xticks(range(n), names, rotation=90, style="italic", size=size)
     ax.set_yticks(range(n), names, style="italic", size=size)
     ax.yaxis.tick_right()
@@ -103,12 +106,12 @@ def _matrix(
     if "family" in tree.taxa:
         paper = {"fc": "white", "lw": 0, "pad": 0.6}
         for name, middle in tree.taxa["family"]["middle"].items():
-            beside.text(4.25, middle, name, ha="center", va="center", size=min(7, size), bbox=paper)
+            beside.text(4.5, middle, name, ha="center", va="center", size=min(7, size), bbox=paper)
     beside.set_axis_off()
     above.set_axis_off()
     key = beside.inset_axes((1 - 1 / left, -0.4 / side, 0.8 / left, 0.1 / side))
-    bar = figure.colorbar(mesh, key, orientation="horizontal", ticks=[1e-9, most / 4, most])
-    bar.ax.xaxis.set_major_formatter("{x:.2g}" if most == 1 else "{x:.1f}")
+    bar = figure.colorbar(mesh, key, orientation="horizontal", ticks=[1e-9, most])
+    bar.ax.xaxis.set_major_formatter("{x:.1f}")
     bar.ax.tick_params(labelsize=7)
     bar.set_label(meaning, size=8)
     return figure, bar
@@ -127,7 +130,7 @@ def error_explorer(counts: pd.DataFrame, taxonomy: pd.DataFrame) -> Any:
         share = f"{errors[row, column]} of {ordered[row].sum()}"
         hover[row, column] = f"{names[row]}<br>taken for {names[column]}<br>{share}"
     cells = go.Heatmap(
-        z=np.where(errors > 0, errors, None).tolist(),
+        z=np.ma.masked_equal(errors, 0).tolist(),
         text=hover.tolist(),
         hoverinfo="text",
         hoverongaps=False,

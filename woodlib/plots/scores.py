@@ -29,7 +29,9 @@ def score_dots(
         y = part[by].map(labels.index) + 0.8 * ((number + 0.5) / len(series) - 0.5)
         colours = [style["color"] if hue else SPLIT_COLOURS.get(one, BLUE) for one in part[by]]
         ax.hlines(y, part["low"], part["high"], colours)
-        ax.scatter(part["accuracy"], y, c=colours, marker=style["marker"], label=name, clip_on=False)
+        ax.scatter(
+            part["accuracy"], y, c=colours, marker=style["marker"], label=name, clip_on=False
+        )
         for at, (accuracy, low, high) in zip(
             y, part[["accuracy", "low", "high"]].to_numpy(), strict=True
         ):

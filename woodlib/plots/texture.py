@@ -1,6 +1,6 @@
 """Grey levels and LPQ: windows, kernels, codes, histograms and their distances."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
+from woodlib.images import GRIDS, centre, crop_box
 from woodlib.plots.theme import BLUE, GREY, ORANGE, PALETTE, WIDTH
 from woodlib.plots.wood import Picture, show_image
+
+_DETAIL = 48  # pixels: few enough to see each one's code
 
 
 def grey_levels(pictures: Sequence[Picture]) -> Figure:
@@ -33,19 +36,26 @@ def grey_levels(pictures: Sequence[Picture]) -> Figure:
     return figure
 
 
-def tilings(cuts: dict[str, Sequence[Picture]]) -> Figure:
-    """Each way to cut an image, with its tiles where they came from."""
-    figure = pyplot.figure(figsize=(WIDTH, 2.5))
-    for part, (name, pictures) in zip(figure.subfigures(1, len(cuts)), cuts.items(), strict=True):
-        axes = part.subplots(min(2, len(pictures)), max(1, len(pictures) // 2), squeeze=False)
-        part.suptitle(name, size=11)
-        for ax, picture in zip(axes.flat, pictures, strict=True):
-            show_image(ax, picture.pixels, picture.um_per_px if len(pictures) == 1 else None)
-            box = {"fc": "white", "lw": 0, "pad": 1.5}
-            ax.text(0.06, 0.94, picture.title, transform=ax.transAxes, va="top", size=9, bbox=box)
-    height, width = next(iter(cuts.values()))[0].pixels.shape
-    figure.set_figheight(0.3 + min(1.5, height / width) * WIDTH / len(cuts))
-    figure.get_layout_engine().set(w_pad=0.015, h_pad=0.015, wspace=0.03)  # type: ignore[union-attr,call-arg]
+def tilings(cuts: Mapping[str, Sequence[np.ndarray]], um_per_px: float | None = None) -> Figure:
+    """Each way to cut an image, with its tiles where they came from. One must be `whole`."""
+    height, width = cuts["whole"][0].shape
+    size = (WIDTH, 0.4 + min(1.5, height / width) * WIDTH / len(cuts))
+    figure, axes = pyplot.subplots(1, len(cuts), figsize=size, gridspec_kw={"wspace": 0.08})
+    for ax, (name, tiles) in zip(axes, cuts.items(), strict=True):
+        show_image(ax, cuts["whole"][0], um_per_px if name == "whole" else None)
+        ax.images[0].remove()  # it has set up the frame
+        rows, columns = GRIDS[name]
+        high, wide = height / rows, width / columns
+        for number, tile in enumerate(tiles):
+            y, x = high * (number // columns), wide * (number % columns)
+            shrink = min(high / tile.shape[0], wide / tile.shape[1])  # a turned tile may not fit
+            box = (x, x + shrink * tile.shape[1], y + shrink * tile.shape[0], y)
+            ax.imshow(tile, cmap="gray", vmin=0, vmax=1, extent=box)
+            ax.add_patch(Rectangle((x, y), wide, high, fill=False, ec=ORANGE, lw=2, clip_on=False))
+            if name == "ogrn":
+                paper = {"fc": "white", "lw": 0, "pad": 1.5}
+                ax.text(x + wide / 12, y + high / 12, "OGRN"[number], va="top", size=9, bbox=paper)
+        ax.set(xlim=(0, width), ylim=(height, 0), title=name)
     return figure
 
 
@@ -83,7 +93,7 @@ def kernel_row(kernels: np.ndarray) -> Figure:
     figure, axes = pyplot.subplots(1, 8, figsize=(WIDTH, 1.35))
     directions = ["across", "down", "diagonal 1", "diagonal 2"]
     for number, (ax, kernel) in enumerate(zip(axes, kernels, strict=True)):
-        ax.pcolormesh(kernel[::-1], cmap="RdBu_r", vmin=-1.2, vmax=1.2)
+        ax.pcolormesh(kernel[::-1], cmap="RdBu_r", vmin=-1.2, vmax=1.2, ec="#bbbbbb", lw=0.2)
         ax.set_title(f"{directions[number // 2]}\n{'sine' if number % 2 else 'cosine'}", size=9)
         ax.set_aspect("equal")
         ax.set_axis_off()
@@ -91,32 +101,26 @@ def kernel_row(kernels: np.ndarray) -> Figure:
 
 
 def code_histograms(pictures: Sequence[Picture], codes: Sequence[np.ndarray]) -> Figure:
-    """A row for each picture of a species: itself, the code of each pixel, and their histogram."""
-    size = (WIDTH, 0.6 + 1.65 * len(pictures))
+    """A row for each picture of a species: a detail, its codes, and the histogram of them all."""
+    size = (WIDTH, 0.5 + 1.75 * len(pictures))
     figure, axes = pyplot.subplots(
         len(pictures), 3, figsize=size, width_ratios=[1, 1, 2.2], squeeze=False
     )
     for (wood, coded, histogram), picture, own in zip(axes, pictures, codes, strict=True):
-        show_image(wood, picture.pixels, picture.um_per_px)
-        coded.imshow(own, vmin=0, vmax=255, interpolation="nearest")
+        middle = centre(crop_box(own.shape, None), _DETAIL)
+        margin = (len(picture.pixels) - len(own)) // 2
+        detail, under = own[middle], picture.pixels[margin:, margin:][middle]
+        show_image(wood, under, picture.um_per_px)
+        wood.set_title("detail", size=9)
+        coded.imshow(detail, vmin=0, vmax=255, interpolation="nearest")
+        coded.set_title("its codes", size=9)
         coded.set_axis_off()
         shares = np.bincount(own.ravel(), minlength=256) / own.size
         histogram.stairs(shares, np.arange(257) - 0.5, fill=True, color=BLUE)
         histogram.sharey(axes[0, 2])
-        histogram.set(xlim=(-3, 258), ylabel="pixels", xticks=[0, 64, 128, 192, 255])
-        histogram.text(
-            0.5,
-            1,
-            picture.title,
-            transform=histogram.transAxes,
-            style="italic",
-            ha="center",
-            va="top",
-            size=9,
-        )
-    for ax, title in zip(axes[0], ("image", "codes", "histogram"), strict=True):
-        ax.set_title(title)
-    axes[0, 2].yaxis.set_major_formatter(PercentFormatter(1))
+        histogram.set(xlim=(-3, 258), ylabel="windows", xticks=[0, 64, 128, 192, 255])
+        histogram.set_title(picture.title, style="italic", size=9)
+    axes[0, 2].yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
     axes[-1, 2].set_xlabel("code")
     return figure
 

@@ -5,15 +5,18 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from woodlib.collection import Collection
 from woodlib.images import rescale
-from woodlib.plots.theme import WIDTH
+from woodlib.plots.theme import BLUE, GREEN, ORANGE, WIDTH
 
 
 class Picture(NamedTuple):
@@ -107,38 +110,38 @@ def labelled_tissues(
 
     `sections` gives each plane's pixels, and the position in `names` of each pixel's tissue.
     """
-    from matplotlib.colors import to_rgb
-    from matplotlib.patches import Patch
-    from scipy.ndimage import distance_transform_edt
-
-    from woodlib.plots.theme import BLUE, GREEN, ORANGE
-
     colours = np.array([to_rgb(colour) for colour in (BLUE, ORANGE, "#dddddd", GREEN)])
     figure, axes = pyplot.subplots(2, len(sections), figsize=(WIDTH, 5.6), squeeze=False)
     for (above, below), (plane, (pixels, tissue)) in zip(axes.T, sections.items(), strict=True):
         show_image(above, pixels, um_per_px)
         above.set_title(plane)
         show_image(below, colours[tissue] * (0.55 + 0.45 * pixels.mean(2, keepdims=True) / 255))
-        height, width = tissue.shape
-        y, x = np.indices(tissue.shape) / np.reshape([height, width], (2, 1, 1))
-        for number, name in enumerate(names):
-            # Each name has a band of the image to itself, so that no two collide.
-            band = abs(y - (number + 0.7) / (len(names) + 0.6)) < 0.07
-            depth = distance_transform_edt(np.pad(tissue == number, 1))[1:-1, 1:-1]
-            if depth.any():
-                best = np.argmax(depth * np.where(band, 1, 0.01) * (1.2 - abs(x - 0.5)))
-                row, column = np.unravel_index(best, depth.shape)
-                left = column > width / 2
-                above.annotate(
-                    name,
-                    (column, row),
-                    (-18 if left else 18, 6),
-                    textcoords="offset points",
-                    ha="right" if left else "left",
-                    size=8,
-                    bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5},
-                    arrowprops={"arrowstyle": "-|>", "color": "black", "shrinkB": 0},
-                ).set_in_layout(False)
+        _name_tissues(above, tissue, names)
     key = [Patch(color=colour, label=name) for colour, name in zip(colours, names, strict=True)]
     figure.legend(handles=key, loc="outside lower center", ncols=len(names))
     return figure
+
+
+def _name_tissues(ax: Axes, tissue: np.ndarray, names: Sequence[str]) -> None:
+    """Point at a place deep inside each tissue. The rarest has the first choice."""
+    height, width = tissue.shape
+    y, x = np.indices(tissue.shape) / np.reshape([height, width], (2, 1, 1))
+    free = (y > 0.08) & (y < 0.86)  # clear of the title and the scale bar
+    present, areas = np.unique(tissue, return_counts=True)
+    for number in present[np.argsort(areas)]:
+        inside = np.pad(tissue == number, 1).astype(np.uint8)
+        depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1]
+        best = np.argmax(depth * np.where(free, 1, 0.001) * (1 - abs(x - 0.5)))
+        row, column = np.unravel_index(best, depth.shape)
+        free &= abs(y - row / height) > 0.12  # each name gets a band of the image to itself
+        left = column > width / 2
+        ax.annotate(
+            names[number],
+            (float(column), float(row)),
+            (-18 if left else 18, 3),
+            textcoords="offset points",
+            ha="right" if left else "left",
+            size=8,
+            bbox={"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5},
+            arrowprops={"arrowstyle": "-|>", "color": "black", "shrinkB": 0},
+        ).set_in_layout(False)
