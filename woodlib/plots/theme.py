@@ -43,7 +43,12 @@ def use_theme() -> None:
             "image.cmap": SEQUENTIAL,
         }
     )
-    axis = {"gridcolor": _GRID, "zerolinecolor": _GRID, "automargin": True}
+    axis = {
+        "gridcolor": _GRID,
+        "zerolinecolor": _GRID,
+        "automargin": True,
+        "title": {"standoff": 8},
+    }
     plotly.io.templates["woodlib"] = {
         "layout": {
             "colorway": PALETTE,
