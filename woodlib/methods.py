@@ -17,7 +17,7 @@ from woodlib.features.codebook import BagOfFeatures
 from woodlib.features.extraction import Extractor
 from woodlib.features.lpq import lpq
 from woodlib.features.table import FeatureTable, feature_table
-from woodlib.features.texture import texture
+from woodlib.features.texture import PARTS, texture
 from woodlib.models.discriminant import Discriminant
 from woodlib.models.forest import VoteForest
 from woodlib.models.mvrf import MultiViewRandomForest
@@ -82,8 +82,8 @@ def deep_extractor(parameters: Parameters) -> Extractor:
     return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
 
 
-def _discriminant(parameters: Parameters, n_planes: int) -> Discriminant:
-    return Discriminant(n_planes)
+def _discriminant(parts: Any, parameters: Parameters, n_planes: int) -> Discriminant:
+    return Discriminant(n_planes, parts=parts)
 
 
 def _mvrf(parameters: Parameters, n_planes: int, stacking: str = "oob") -> MultiViewRandomForest:
@@ -107,7 +107,7 @@ def _lda(parameters: Parameters, n_planes: int = 1) -> Pipeline:
 
 
 def _svm(parameters: Parameters, n_planes: int = 1) -> Pipeline:
-    grid = {"C": [10, 100, 1], "sharpness": [0.25, 1, 0.06]}
+    grid = {"C": [10.0, 100.0, 1.0], "sharpness": [0.25, 1.0, 0.06]}
     return make_pipeline(StandardScaler(), Tuned(RbfSvm(), grid, parameters.seed))
 
 
@@ -135,8 +135,8 @@ METHODS = {
         Method("bof-lda", sift_extractor, partial(_bag_then, _lda, 600)),
         Method("bof-svm", sift_extractor, partial(_bag_then, _svm, 500)),
         Method("bof-rf", sift_extractor, partial(_bag_then, _bof_forest, 500)),
-        Method("texture", texture_extractor, _discriminant, "any"),
-        Method("deep", deep_extractor, _discriminant, "any"),
+        Method("texture", texture_extractor, partial(_discriminant, PARTS), "any"),
+        Method("deep", deep_extractor, partial(_discriminant, ()), "any"),
     )
 }
 

@@ -1,17 +1,20 @@
-"""The `texture` features: LPQ of the upright image at three scales, and of perturbed copies."""
+"""The `texture` features of an upright image, and of perturbed copies of it."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
 from woodlib.features.lpq import decorrelation, kernels, lpq
+from woodlib.features.structure import arrangement, granulometry, pyramid
 from woodlib.features.upright import turn, upright
 from woodlib.images import rescale
 
 LEVELS = 3
 WINDOWS = (3, 7)
+# The length of each part of a row, and its share of the vote: LPQ, arrangement, granulometry.
+PARTS = ((384, 0.5), (252, 0.25), (72, 0.25))
 
 # Each imitates a way in which the next tree, slide or photograph may differ.
 PERTURBATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -19,28 +22,43 @@ PERTURBATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "smaller": lambda image: rescale(image, 0.8),
     "larger": lambda image: rescale(image, 1.25),
     "tilted": lambda image: turn(image, 6),
-    "noisy": lambda image: image + 0.02 * _noise(image.shape),
+    "noisy": lambda image: image + _noise(image.shape),
+    "paler": lambda image: np.sqrt(image.clip(0)),
+    "darker": lambda image: image * np.sqrt(image.clip(0)),
 }
 
 
-def texture(image: np.ndarray) -> np.ndarray:
-    """A row of features for the upright image, and one for each of its perturbed copies."""
+def texture(image: np.ndarray, copies: bool = True) -> np.ndarray:
+    """A row of features for the upright image and, for training, one for each perturbed copy.
+
+    >>> texture(np.random.default_rng(0).random((64, 64), "f4")).shape
+    (8, 708)
+    """
     image = upright(image)
-    copies = [image, *(perturb(image) for perturb in PERTURBATIONS.values())]
-    return np.array([multiscale_lpq(copy) for copy in copies], np.float32)
+    perturbed = (perturb(image) for perturb in PERTURBATIONS.values() if copies)
+    return np.array([describe(image), *map(describe, perturbed)], np.float32)
 
 
-def multiscale_lpq(image: np.ndarray, levels: int = LEVELS) -> np.ndarray:
-    """The square root of `mirrored_lpq`, for each window on each level of a Gaussian pyramid."""
-    histograms = []
-    for _ in range(levels):
-        histograms += [mirrored_lpq(image, window) for window in WINDOWS]
-        image = cv2.pyrDown(image)
-    return np.sqrt(np.concatenate(histograms))
+def describe(image: np.ndarray) -> np.ndarray:
+    """One row of features, of the image as it lies."""
+    return np.concatenate([multiscale_lpq(image), arrangement(image), granulometry(image)])
+
+
+def multiscale_lpq(image: np.ndarray) -> np.ndarray:
+    """`mirrored_lpq` for each window, on each level of a pyramid.
+
+    The square root keeps common codes from drowning rare ones.
+    """
+    levels = pyramid(image, LEVELS)
+    return np.sqrt([mirrored_lpq(level, window) for level in levels for window in WINDOWS]).ravel()
 
 
 def mirrored_lpq(image: np.ndarray, window: int) -> np.ndarray:
-    """The LPQ histogram of the image's four mirror images together."""
+    """The LPQ histogram, with each four codes that are mirror images in one bin: 64 bins.
+
+    It holds what the mean histogram of the image's four mirror images holds, at a quarter of the
+    cost. An image that is smaller than the window gives zeros.
+    """
     if min(image.shape) < window:
         return np.zeros(64)
     return np.bincount(mirror_bins(window), lpq(image, window))
@@ -48,6 +66,11 @@ def mirrored_lpq(image: np.ndarray, window: int) -> np.ndarray:
 
 @cache
 def mirror_bins(window: int) -> np.ndarray:
+    """The bin of each of the 256 codes.
+
+    In a mirror each of the eight filters stays as it is or changes sign, to within 1%. So
+    mirroring an image flips the same bits in every code.
+    """
     filters = np.tensordot(decorrelation(window), kernels(window), 1)
     across, down = (
         int(((filters * np.flip(filters, axis)).sum(axis=(1, 2)) < 0) @ 2 ** np.arange(8))
@@ -57,5 +80,6 @@ def mirror_bins(window: int) -> np.ndarray:
     return np.unique(twins.min(axis=1), return_inverse=True)[1]
 
 
+@lru_cache(maxsize=2)
 def _noise(shape: tuple[int, ...]) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal(shape, np.float32)
+    return 0.02 * np.random.default_rng(0).standard_normal(shape, np.float32)

@@ -180,7 +180,7 @@ class Identifier:
         if self.method == "texture":
             from woodlib.features.texture import texture
 
-            return texture
+            return partial(texture, copies=False)
         from woodlib.features import deep
 
         if deep.identity() != self.network:

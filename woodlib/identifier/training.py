@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from woodlib import cache
 from woodlib.collection import Collection, load_collection
@@ -32,6 +33,9 @@ _THUMBNAIL_PIXELS = 8_000_000  # in all
 _MOST_AXES = 64
 _FEWEST_ROWS = 2
 
+# The method's features, then the evidence for the flag, each with its estimator for one plane.
+Tables = list[tuple[FeatureTable, Discriminant]]
+
 
 def fit(
     data: Collection | str | os.PathLike[str], method: str, parameters: Parameters
@@ -48,8 +52,8 @@ def fit(
     score = evaluate(data, method, split, tested).scores()
 
     tables = _tables(data, method, whole)
-    taxonomy = data.taxonomy.loc[np.unique(tables[0].y)]
-    planes = tables[0].planes
+    features = tables[0][0]
+    taxonomy, planes = data.taxonomy.loc[np.unique(features.y)], features.planes
     with one_thread():
         views = {plane: _view(data, tables, plane, method, whole) for plane in planes}
     tables = tables if tested is whole else _tables(data, method, tested)
@@ -71,17 +75,15 @@ def fit(
 
 
 def held_out_distances(
-    features: FeatureTable, split: str = "trees", parameters: Parameters | None = None
+    features: FeatureTable, estimator: Discriminant, split: str, parameters: Parameters
 ) -> np.ndarray:
     """From each row to each species, by a model that had not seen its tree; NaN if there is none.
 
     A fold that took a tree from every species would lose a third or a half of a small collection,
     and make the identifier far more modest than it need be. So each fold takes only a few.
     """
-    parameters = parameters or Parameters()
     y, groups = features.y, features.groups(split)
     cv = UnitFolds(int(np.clip(20_000 // len(y), 5, 16)), parameters.seed)
-    estimator = Discriminant(len(features.planes))
     held = cross_predict(estimator, features.X, y, cv, groups, parameters.n_jobs, "distances")
     distances = np.full((len(y), len(held.classes)), np.nan)
     distances[held.rows] = held.probabilities
@@ -101,31 +103,28 @@ def _strictest_split(collection: Collection, method: str, parameters: Parameters
     return "tiles"
 
 
-def _tables(collection: Collection, method: str, parameters: Parameters) -> list[FeatureTable]:
-    """The method's features, and the evidence for the flag, of the same rows."""
+def _tables(collection: Collection, method: str, parameters: Parameters) -> Tables:
     definition = find_method(method)
     features = definition.features(collection, parameters)
     checks = replace(definition.extractor(parameters), name="Evidence", describe=evidence)
-    return [
-        features,
-        feature_table(collection, checks, parameters, features.planes, complete=False),
-    ]
+    checked = feature_table(collection, checks, parameters, features.planes, complete=False)
+    return [(features, definition.estimator(parameters, 1)), (checked, Discriminant())]
 
 
-def _calibrations(
-    tables: list[FeatureTable], split: str, parameters: Parameters
-) -> dict[str, Calibration]:
-    rows, planes = tables[0].rows, tables[0].planes
-    names, species = np.unique(tables[0].y, return_inverse=True)
-    unit = tables[0].groups(split)
+def _calibrations(tables: Tables, split: str, parameters: Parameters) -> dict[str, Calibration]:
+    features = tables[0][0]
+    rows, planes, unit = features.rows, features.planes, features.groups(split)
+    names, species = np.unique(features.y, return_inverse=True)
     by_plane = {}
     for plane in planes:
         has = rows[plane].notna().to_numpy()
         distances = np.full((len(rows), 2, len(names)), np.inf, np.float32)
         distances[~has] = np.nan
         try:
-            for kind, table in enumerate(tables):
-                held = held_out_distances(table.only(plane).subset(has), split, parameters)
+            for kind, (table, estimator) in enumerate(tables):
+                held = held_out_distances(
+                    table.only(plane).subset(has), estimator, split, parameters
+                )
                 distances[:, kind][np.ix_(has, np.unique(species[has]))] = held
         except Unsupported:
             continue  # nothing of this plane can be held out; its answers will say so
@@ -154,13 +153,13 @@ def _calibrations(
 
 def _view(
     collection: Collection,
-    tables: list[FeatureTable],
+    tables: Tables,
     plane: str,
     method: str,
     parameters: Parameters,
 ) -> View:
-    features, checks = (_gaussians(table, plane) for table in tables)
-    table = tables[0]
+    features, checks = (_gaussians(*pair, plane) for pair in tables)
+    table = tables[0][0]
     images = collection.table[collection.table["plane"] == plane]
     cameras = images[["height", "width", "um_per_px"]].dropna().drop_duplicates()
     kept = _references(table.rows[table.rows[plane].notna()])
@@ -191,8 +190,8 @@ def _view(
     )
 
 
-def _gaussians(table: FeatureTable, plane: str) -> Gaussians:
-    fitted = Discriminant().fit(table.views[plane], table.y).planes_[0]
+def _gaussians(table: FeatureTable, estimator: Discriminant, plane: str) -> Gaussians:
+    fitted = clone(estimator).fit(table.views[plane], table.y).planes_[0]
     assert fitted is not None
     return Gaussians(*(array.astype(np.float32) for array in fitted))
 

@@ -1,12 +1,14 @@
 """The estimator of `texture` and `deep`: a shrunken linear discriminant for each plane."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from woodlib.models.gaussians import fit_gaussians, pooled
+from woodlib.models.gaussians import Gaussians, fit_gaussians, joined, pooled
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -15,6 +17,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     `X` has the shape (samples, features), or (samples, copies, features) where each image comes
     with perturbed copies. The copies stay in their image's row, so no split can part them. The
     features of `n_planes` planes stand side by side, with NaN where a sample lacks one.
+    `parts` lists the length and the share of the vote of each kind of feature in a plane.
 
     `predict_proba` is not calibrated: `Identifier` does that.
 
@@ -22,20 +25,19 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     array(['a'], dtype='<U1')
     """
 
-    def __init__(self, n_planes: int = 1, shrinkage: float = 0.1) -> None:
+    def __init__(
+        self, n_planes: int = 1, shrinkage: float = 0.1, parts: Sequence[tuple[int, float]] = ()
+    ) -> None:
         self.n_planes = n_planes
         self.shrinkage = shrinkage
+        self.parts = parts
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "Discriminant":
         self.classes_, species = np.unique(np.asarray(y), return_inverse=True)
-        self.planes_ = []
-        for view, has in self._views(X):
-            weights = 1 / np.bincount(species[has])[species[has]]
-            self.planes_.append(
-                fit_gaussians(view, species[has], weights, len(self.classes_), self.shrinkage)
-                if has.any()
-                else None
-            )
+        self.planes_ = [
+            self._fit_plane(view, species[has]) if has.any() else None
+            for view, has in self._views(X)
+        ]
         return self
 
     def distances(self, X: ArrayLike) -> np.ndarray:
@@ -52,6 +54,12 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.classes_[self.distances(X).argmin(axis=1)]
+
+    def _fit_plane(self, view: np.ndarray, species: np.ndarray) -> Gaussians:
+        lengths, votes = zip(*self.parts or [(view.shape[-1], 1)], strict=True)
+        parts = np.split(view, np.cumsum(lengths)[:-1], axis=-1)
+        fitted = [fit_gaussians(X, species, len(self.classes_), self.shrinkage) for X in parts]
+        return joined(fitted, votes)
 
     def _views(self, X: ArrayLike) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each plane: the features of the samples that have it, and which those are."""

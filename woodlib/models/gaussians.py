@@ -1,5 +1,6 @@
 """A Gaussian for each species, all of one shape: linear discriminant analysis as plain arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Gaussians(NamedTuple):
 
 
 def fit_gaussians(
-    X: np.ndarray, species: np.ndarray, weights: np.ndarray, n_species: int, shrinkage: float
+    X: np.ndarray, species: np.ndarray, n_species: int, shrinkage: float
 ) -> Gaussians:
     """Fit to `X`, of shape (images, copies, features). `species` are numbers from 0.
 
@@ -36,7 +37,8 @@ def fit_gaussians(
     from scipy.linalg import cholesky, solve_triangular
 
     size = X.shape[-1]
-    weights = weights / weights.sum()
+    weights = 1 / np.bincount(species)[species]  # every species counts alike
+    weights /= weights.sum()
     shares = np.bincount(species, weights, n_species)
     sums = np.zeros((n_species, size))
     np.add.at(sums, species, X.mean(axis=1, dtype=float) * weights[:, None])
@@ -59,6 +61,23 @@ def fit_gaussians(
     lower = cholesky((1 - shrinkage) * within + shrinkage * sphere, lower=True)
     whitener = solve_triangular(lower, np.diag(1 / scale), lower=True).T
     return Gaussians(origin, whitener, (means - origin) @ whitener)
+
+
+def joined(parts: Sequence[Gaussians], votes: Sequence[float]) -> Gaussians:
+    """One model of several kinds of features, in which each has its share of the say.
+
+    Fitted as one, the kind with the most features would outvote the others. It finds the most
+    differences between the training trees, and many of those are not differences of species.
+    """
+    from scipy.linalg import block_diag
+
+    spreads = np.array([np.nansum(part.centres**2) + 1e-12 for part in parts])
+    gains = np.sqrt(np.multiply(votes, spreads.sum() / spreads))
+    return Gaussians(
+        np.concatenate([part.origin for part in parts]),
+        block_diag(*(part.whitener * gain for part, gain in zip(parts, gains, strict=True))),
+        np.hstack([part.centres * gain for part, gain in zip(parts, gains, strict=True)]),
+    )
 
 
 def pooled(distances: list[np.ndarray]) -> np.ndarray:
