@@ -102,8 +102,9 @@ page.say(
 # keypoints that are nearest to it.
 
 # %% tags=["hide-input"]
+typical = study.typical_rows(keypoints)
 views, nearest, examples = [], [], {f"codeword {word}": [] for word in range(kmeans.n_clusters)}
-for row in study.typical_rows(keypoints).iloc[:2]:
+for row in typical.iloc[[0, len(typical) // 2]]:
     found, image = keypoints.X[row].load(), keypoints.tile(row)
     words = kmeans.predict(found.descriptors.astype(np.float32)) if len(found) else np.zeros(0, int)
     for word, shown in enumerate(examples.values()):

@@ -202,7 +202,7 @@ for note in keypoints.notes:
 
 # %% [markdown] tags=["note"]
 # **Out of bag is not out of tree.** A decision tree that never saw an image may well have seen
-# others from the same tree. So the out-of-bag error is optimistic, just as a split by image is.
+# others from the same tree. So the out-of-bag error has the same leak as a split by image.
 
 # %% [markdown]
 # ## Two ways to rank the codewords
@@ -470,7 +470,7 @@ page.say(
 # %% [markdown] tags=["remember"]
 # **What to remember**
 #
-# - Out-of-bag error comes free with a forest, and is as optimistic as a split by image.
+# - Out-of-bag error comes free with a forest, but it is no test on unseen trees.
 # - Importance says what a forest used. IDF says what is rare. They need not agree.
 # - A codeword can be traced back to the wood, and named in an anatomist's terms.
 # - Importance describes a model, not a species. The forest will use a knife mark as gladly as a
