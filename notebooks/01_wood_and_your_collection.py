@@ -58,7 +58,7 @@ wood = Traits(vessel_diameter=120, ray_width=45, ray_height=300, parenchyma="ali
 
 images, masks = {}, {}
 for plane in PLANES:
-    images[plane], masks[plane] = draw_section(wood, plane, size=450, resolution=2.0, seed=3)
+    images[plane], masks[plane] = draw_section(wood, plane, size=450, resolution=2.0, seed=4)
 
 # %% tags=["hide-input"]
 page.figure(
@@ -81,7 +81,8 @@ page.figure(
 # | **axial parenchyma** | stores food | pale cells with thin walls | columns of short cells |
 #
 # The hollow of a cell is its **lumen**. In a stained section the walls take the colour, and the
-# lumina stay bright. Softwoods, such as pine, have no vessels.
+# lumina stay bright. In a photograph of a solid surface, open lumina are dark. Softwoods, such as
+# pine, have no vessels.
 
 # %% tags=["hide-input"]
 sections = {plane: (images[plane], masks[plane].tissue) for plane in PLANES}
@@ -257,7 +258,7 @@ else:
 # %% tags=["solution"]
 tall = replace(wood, ray_height=700)
 pictures = [
-    Picture(draw_section(traits, plane, size=300, resolution=4.0, seed=3)[0], plane, 4.0)
+    Picture(draw_section(traits, plane, size=390, resolution=4.0, seed=3)[0], plane, 4.0)
     for traits in (wood, tall)
     for plane in PLANES
 ]

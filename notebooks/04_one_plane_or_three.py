@@ -193,6 +193,7 @@ page.figure(
 # %% [markdown]
 # There is a trap. A forest knows its own training rows almost perfectly, so its votes on those rows
 # would teach the stacker that no forest ever errs. The stacker must learn from **out-of-bag** votes.
+# That takes several rows of each species: a decision tree that drew none cannot vote for it.
 
 # %%
 several = len(features.planes) > 1

@@ -52,9 +52,9 @@ protocol = study.paper_protocol(page.parameters)
 #
 # **Which species are taken for which, and why?**
 #
-# We take two classifiers from [chapter 4](04_one_plane_or_three.ipynb): one plane, and two planes
-# concatenated. By default they are scored by the paper's optimistic protocol. Expect more errors on
-# the unseen trees of [chapter 7](07_leave_k_trees_out.ipynb).
+# We take the forests of [chapter 4](04_one_plane_or_three.ipynb): on one plane, and on two if there
+# are two. By default they are scored by the paper's optimistic protocol. [Chapter 7](07_leave_k_trees_out.ipynb)
+# counts the errors on unseen trees.
 
 # %%
 features = study.lpq_features(collection, protocol)
@@ -100,7 +100,8 @@ if not collection.has_families:
 # that has many training rows, or very varied ones.
 
 # %% [markdown]
-# Now we add a second plane. Look for the cells that fade, and for those that stay.
+# A second plane may mend some of these errors. If the collection has one, look for the cells that
+# fade, and for those that stay.
 
 # %% tags=["hide-input"]
 if two:
@@ -164,8 +165,8 @@ for model, result in results.items():
     )
 
 # %% [markdown]
-# We let the errors choose the pairs: the most confused one, and among the others the one that a second
-# plane helps most. To choose your own, set the parameter `species_pair`.
+# Unless you set the parameter `species_pair`, the errors choose the pairs: the most confused one, and
+# among the others the one that a second plane helps most, if there is such a pair.
 
 # %%
 chosen = {"your pair": protocol.species_pair}

@@ -130,7 +130,7 @@ if has_trees:
     )
     if page.group != "tree":
         page.say(
-            "These groups are {groups}, not trees. The gap measures whatever changes from one "
+            "The `trees` split holds out {groups} here, not trees. The gap measures whatever changes from one "
             "{group} to the next, which may be more or less than between two trees."
         )
 else:

@@ -80,10 +80,12 @@ def _matrix(
     norm = PowerNorm(0.5, 1e-9, most)
     mesh = ax.pcolormesh(edges, edges, np.ma.masked_invalid(ordered), cmap=colours, norm=norm)
     written = numbers.loc[tree.species, tree.species].to_numpy(float)
+    digits = max([2, *(len(f"{number:g}") for number in written[np.isfinite(written)])])
+    fitting = min(9, 95 * side / n / digits)
     for row, column in np.argwhere(np.isfinite(written)) if n <= 30 else ():
         ink = "white" if ordered[row, column] > 0.4 * most else "black"
         text = f"{written[row, column]:g}"
-        ax.text(column, row, text, ha="center", va="center", size=min(9, 30 * side / n), c=ink)
+        ax.text(column, row, text, ha="center", va="center", size=fitting, c=ink)
     for rank, colour in (("family", GREY), ("genus", ORANGE)):
         for first, last, _ in tree.taxa[rank].to_numpy() if rank in tree.taxa else ():
             if width := last - first:

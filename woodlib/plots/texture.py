@@ -160,5 +160,5 @@ def distance_strips(distances: pd.DataFrame) -> Figure:
     )
     ax.set(xlabel="distance between LPQ histograms", xlim=(0, None))
     ax.invert_yaxis()
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     return figure
