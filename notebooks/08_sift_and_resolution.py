@@ -255,10 +255,16 @@ for shrink in study.halvings(collection, finest):  # 1, 2, 4, 8, 16
     levels[scale] = found
 
 # %% tags=["hide-input"]
-axis, unit = ("µm per pixel", " µm/px") if own > 0 else ("times reduced", "× reduction")
+axis = "µm per pixel" if own > 0 else "times reduced"
+
+
+def worded(scale):
+    return f"{scale:g} µm/px" if own > 0 else "full size" if scale == 1 else f"1/{scale:g} size"
+
+
 views = []
 for scale, found in levels.items():
-    picture = Picture(found.tile(row), f"{scale:.3g}{unit}", found.resolution[plane])
+    picture = Picture(found.tile(row), worded(scale), found.resolution[plane])
     side = round(max(160 * min(levels), 24 * max(levels)) / scale)
     views.append(draw.middle(picture, found.X[row].load().places, side))
 page.figure(
@@ -311,23 +317,26 @@ if results:
     ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
     best = ranked.drop_duplicates(["split", "method"]).set_index(["split", "method"])
     paper = published("hwang", 1).loc[names]
-    columns = {"published": paper["accuracy"], "published at µm/px": paper["resolution"]}
+    columns = {
+        "published": paper["accuracy"],
+        "published at": paper["resolution"].map("{:g} µm/px".format),
+    }
     for held_out in splits:
         columns[held_out] = best.loc[held_out, "accuracy"]
-        columns[f"{held_out} at {'µm/px' if own > 0 else 'reduction'}"] = best.loc[held_out, axis]
+        columns[f"{held_out} at"] = best.loc[held_out, axis].map(worded)
     page.table(
         pd.DataFrame(columns).loc[names].rename_axis("method"),
         "best_resolution",
         "Each classifier's best accuracy, and the resolution at which it came. The published "
         "figures are for the paper's own images, split by image.",
-        formats={column: "g" if " at " in column else ".1%" for column in columns},
+        formats=".1%",
     )
     for held_out in splits:
         winner = ranked[ranked["split"] == held_out].iloc[0]
         line = sweep[(sweep["split"] == held_out) & (sweep["method"] == winner["method"])]
         rivals = line.loc[(line[axis] != winner[axis]) & (line["accuracy"] >= winner["low"]), axis]
         page.say(
-            "Under `{held_out}`, the best is {winner.method} at {scale:g}{unit}, with "
+            "Under `{held_out}`, the best is {winner.method} at {scale}, with "
             "**{winner.accuracy:.0%}** (95% interval: {interval:.0%}). "
             + (
                 "It scores within that interval at {rivals} too, so the choice is not clear-cut."
@@ -336,10 +345,9 @@ if results:
             ),
             held_out=held_out,
             winner=winner,
-            scale=winner[axis],
-            unit=unit,
+            scale=worded(winner[axis]),
             interval=(winner["low"], winner["high"]),
-            rivals=[f"{scale:g}{unit}" for scale in rivals],
+            rivals=[worded(scale) for scale in rivals],
         )
 
 # %% [markdown]

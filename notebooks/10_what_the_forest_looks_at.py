@@ -409,7 +409,8 @@ page.table(
 )
 if {"most important", "all codewords"} <= set(named):
     page.say(
-        "Here, corners make up {top.CC:.0%} of the most important codewords and {base.CC:.0%} of "
+        "Of the codewords named here, corners make up {top.CC:.0%} of the most important "
+        "and {base.CC:.0%} of "
         "all. Vessels figure in {top.V:.0%} of the most important, and in {base.V:.0%} of all.",
         top=shares["most important"],
         base=shares["all codewords"],

@@ -19,7 +19,7 @@ def patch_rows(
 ) -> Figure:
     """A labelled strip of patches for each codeword, down one column and then the next."""
     rows = math.ceil(len(patches) / columns)
-    count = max(1, *map(len, patches.values()))
+    count = max(6, *map(len, patches.values()))
     side = min(0.9, (WIDTH / columns - 0.2) / count)
     figure, axes = pyplot.subplots(
         rows, columns, figsize=(WIDTH, rows * (side + 0.24)), squeeze=False
