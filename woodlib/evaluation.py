@@ -207,7 +207,7 @@ def check_support(collection: Collection, method: str, split: str, parameters: P
 
 
 def same_rows(results: Sequence[Predictions]) -> list[Predictions]:
-    """Keep the species that all of `results` tested, so that a gap between them is leakage alone."""
+    """Keep the species that all of `results` tested, so that their gap is leakage alone."""
     common = set.intersection(*(set(result.table["species"]) for result in results))
     trimmed = []
     for result in results:
