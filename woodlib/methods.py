@@ -82,8 +82,10 @@ def deep_extractor(parameters: Parameters) -> Extractor:
     return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
 
 
-def _discriminant(parts: Any, parameters: Parameters, n_planes: int) -> Discriminant:
-    return Discriminant(n_planes, parts=parts)
+def _discriminant(
+    parts: Any, shrinkage: float, parameters: Parameters, n_planes: int
+) -> Discriminant:
+    return Discriminant(n_planes, shrinkage, parts)
 
 
 def _mvrf(parameters: Parameters, n_planes: int, stacking: str = "oob") -> MultiViewRandomForest:
@@ -135,8 +137,8 @@ METHODS = {
         Method("bof-lda", sift_extractor, partial(_bag_then, _lda, 600)),
         Method("bof-svm", sift_extractor, partial(_bag_then, _svm, 500)),
         Method("bof-rf", sift_extractor, partial(_bag_then, _bof_forest, 500)),
-        Method("texture", texture_extractor, partial(_discriminant, PARTS), "any"),
-        Method("deep", deep_extractor, partial(_discriminant, ()), "any"),
+        Method("texture", texture_extractor, partial(_discriminant, PARTS, 0.1), "any"),
+        Method("deep", deep_extractor, partial(_discriminant, deep.PARTS, 0.2), "any"),
     )
 }
 

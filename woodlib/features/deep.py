@@ -17,6 +17,7 @@ from woodlib.images import centre, rescale
 NETWORK = "facebook/dinov2-small"
 FILES = ("config.json", "model.safetensors")
 BLOCKS = (3, 6, 9, 12)
+PARTS = ((2 * 384, 1 / len(BLOCKS)),) * len(BLOCKS)  # as in `texture`: a vote for each block
 PATCH = 14
 LARGEST_SIDE = 448  # attention costs the square of the area
 
@@ -62,24 +63,26 @@ def identity() -> str:
 
 
 def deep(image: np.ndarray, network: str = "") -> np.ndarray:
-    """A row of features for each view. `network` is the `identity`, there for the cache's key."""
+    """One row of features. `network` is the weights' `identity`, there for the cache's key."""
     image = upright(image)
-    views = [image, image[::-1, ::-1]]
-    return np.array([tokens(view, network) for view in views], np.float32)
+    # Which end is up cannot be told, so the network sees both.
+    return (tokens(image, network) + tokens(image[::-1, ::-1], network))[None] / 2
 
 
 def tokens(image: np.ndarray, network: str = "") -> np.ndarray:
-    """The mean patch token after each of `BLOCKS`."""
+    """The mean and the spread of the patch tokens after each of `BLOCKS`."""
     import torch
 
     with _loading:
         model = _load(network)
+    torch.set_num_threads(1)  # each worker has one core, as everywhere in woodlib
     image = image[centre((slice(0, image.shape[0]), slice(0, image.shape[1])), LARGEST_SIDE)]
     image = rescale(image, max(1, PATCH / min(image.shape)))
     pixels = torch.from_numpy((image - _IMAGENET_MEAN) / _IMAGENET_SPREAD)
     with torch.inference_mode():
         states = model(pixels[None], output_hidden_states=True).hidden_states
-    return np.concatenate([states[block][0, 1:].mean(dim=0).numpy() for block in BLOCKS])
+    patches = [states[block][0, 1:].numpy() for block in BLOCKS]
+    return np.ravel([(each.mean(axis=0), each.std(axis=0)) for each in patches])
 
 
 @cache

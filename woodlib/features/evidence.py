@@ -1,23 +1,23 @@
-"""Evidence about the picture itself: its sharpness, noise, scale and tones.
+"""Evidence about the picture itself: its sharpness, noise and scale.
 
-The methods' features are made to shrug these off, so they cannot tell that the camera changed.
+The methods are taught to shrug these off, so their features hardly show that the camera changed.
+Colour and tone are left out: they change with every stain.
 """
 
 import cv2
 import numpy as np
 
+from woodlib.features.structure import pyramid
+
 _OCTAVES = 5
 
 
 def evidence(image: np.ndarray) -> np.ndarray:
-    """Numbers that do not depend on which way the image is turned."""
-    tones = np.quantile(image[::2, ::2], [0.1, 0.3, 0.5, 0.7, 0.9])
-    octaves = []
-    for _ in range(_OCTAVES):
-        smooth = cv2.GaussianBlur(image, (5, 5), 1)
-        for detail in (image - smooth, smooth - cv2.GaussianBlur(smooth, (7, 7), 1.4)):
-            size = np.abs(detail)
-            spread = np.sqrt((size**2).mean()) + 1e-5
-            octaves += [np.log(spread), size.mean() / spread, (detail**3).mean() / spread**3]
-        image = cv2.pyrDown(image)
-    return np.array([*tones, *octaves], np.float32)
+    """The strength and the evenness of the detail of ten sizes, whichever way the image lies."""
+    spectrum = []
+    for level in pyramid(image, _OCTAVES):
+        smooth = cv2.GaussianBlur(level, (5, 5), 1)
+        for detail in (level - smooth, smooth - cv2.GaussianBlur(smooth, (7, 7), 1.4)):
+            strength = np.sqrt((detail**2).mean()) + 1e-5
+            spectrum += [np.log(strength), np.abs(detail).mean() / strength]
+    return np.array(spectrum, np.float32)

@@ -22,6 +22,7 @@ PERTURBATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "smaller": lambda image: rescale(image, 0.8),
     "larger": lambda image: rescale(image, 1.25),
     "tilted": lambda image: turn(image, 6),
+    "set upright": lambda image: turn(turn(image, 15), -15),
     "noisy": lambda image: image + _noise(image.shape),
     "paler": lambda image: np.sqrt(image.clip(0)),
     "darker": lambda image: image * np.sqrt(image.clip(0)),
@@ -32,7 +33,7 @@ def texture(image: np.ndarray, copies: bool = True) -> np.ndarray:
     """A row of features for the upright image and, for training, one for each perturbed copy.
 
     >>> texture(np.random.default_rng(0).random((64, 64), "f4")).shape
-    (8, 708)
+    (9, 708)
     """
     image = upright(image)
     perturbed = (perturb(image) for perturb in PERTURBATIONS.values() if copies)
@@ -44,13 +45,13 @@ def describe(image: np.ndarray) -> np.ndarray:
     return np.concatenate([multiscale_lpq(image), arrangement(image), granulometry(image)])
 
 
-def multiscale_lpq(image: np.ndarray) -> np.ndarray:
+def multiscale_lpq(image: np.ndarray, levels: int = LEVELS) -> np.ndarray:
     """`mirrored_lpq` for each window, on each level of a pyramid.
 
     The square root keeps common codes from drowning rare ones.
     """
-    levels = pyramid(image, LEVELS)
-    return np.sqrt([mirrored_lpq(level, window) for level in levels for window in WINDOWS]).ravel()
+    scales = pyramid(image, levels)
+    return np.sqrt([mirrored_lpq(level, window) for level in scales for window in WINDOWS]).ravel()
 
 
 def mirrored_lpq(image: np.ndarray, window: int) -> np.ndarray:

@@ -257,7 +257,7 @@ class Identifier:
     def _check(self) -> None:
         sizes = {len(self.genera), len(self.families or self.species), len(self.species)}
         for view in self.views.values():
-            sizes |= {len(view.features.centres), len(view.evidence.centres)}
+            sizes.add(len(view.features.centres))
         if len(sizes) > 1 or self.method not in ("texture", "deep") or not self.calibrations:
             raise ValueError("the parts do not fit together")
         self.summary()

@@ -21,7 +21,7 @@ from woodlib.features.table import FeatureTable, feature_table
 from woodlib.identifier.view import THUMBNAIL_SIDE, View, thumbnail
 from woodlib.methods import find_method
 from woodlib.models.calibration import Calibration, calibrate, situation
-from woodlib.models.discriminant import Discriminant
+from woodlib.models.discriminant import NearestExample
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import one_thread
 from woodlib.parameters import SPLITS, Parameters
@@ -34,7 +34,7 @@ _MOST_AXES = 64
 _FEWEST_ROWS = 2
 
 # The method's features, then the evidence for the flag, each with its estimator for one plane.
-Tables = list[tuple[FeatureTable, Discriminant]]
+Tables = list[tuple[FeatureTable, Any]]
 
 
 def fit(
@@ -75,7 +75,7 @@ def fit(
 
 
 def held_out_distances(
-    features: FeatureTable, estimator: Discriminant, split: str, parameters: Parameters
+    features: FeatureTable, estimator: Any, split: str, parameters: Parameters
 ) -> np.ndarray:
     """From each row to each species, by a model that had not seen its tree; NaN if there is none.
 
@@ -108,7 +108,7 @@ def _tables(collection: Collection, method: str, parameters: Parameters) -> Tabl
     features = definition.features(collection, parameters)
     checks = replace(definition.extractor(parameters), name="Evidence", describe=evidence)
     checked = feature_table(collection, checks, parameters, features.planes, complete=False)
-    return [(features, definition.estimator(parameters, 1)), (checked, Discriminant())]
+    return [(features, definition.estimator(parameters, 1)), (checked, NearestExample())]
 
 
 def _calibrations(tables: Tables, split: str, parameters: Parameters) -> dict[str, Calibration]:
@@ -158,11 +158,14 @@ def _view(
     method: str,
     parameters: Parameters,
 ) -> View:
-    features, checks = (_gaussians(*pair, plane) for pair in tables)
-    table = tables[0][0]
+    (table, discriminant), (checked, nearest) = tables
+    has = table.rows[plane].notna().to_numpy()
+    species = np.unique(table.y, return_inverse=True)[1]
+    features = _compact(clone(discriminant).fit(table.views[plane], species).planes_[0])
+    checks = _compact(clone(nearest).fit(checked.views[plane][has], species[has]).examples_)
     images = collection.table[collection.table["plane"] == plane]
     cameras = images[["height", "width", "um_per_px"]].dropna().drop_duplicates()
-    kept = _references(table.rows[table.rows[plane].notna()])
+    kept = _references(table.rows[has])
     centres = features.centres[~np.isnan(features.centres[:, 0])]
     axes = np.linalg.svd(centres, full_matrices=False)[2][: min(len(centres), _MOST_AXES)].T
     places = features.whiten(table.views[plane][kept.index, 0]) @ axes
@@ -183,6 +186,7 @@ def _view(
         ],
         features=features,
         evidence=checks,
+        owners=species[has],
         axes=axes.astype(np.float32),
         places=places.astype(np.float32),
         thumbnails=np.frombuffer(b"".join(files), np.uint8),
@@ -190,9 +194,7 @@ def _view(
     )
 
 
-def _gaussians(table: FeatureTable, estimator: Discriminant, plane: str) -> Gaussians:
-    fitted = clone(estimator).fit(table.views[plane], table.y).planes_[0]
-    assert fitted is not None
+def _compact(fitted: Gaussians) -> Gaussians:
     return Gaussians(*(array.astype(np.float32) for array in fitted))
 
 

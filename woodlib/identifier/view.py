@@ -11,7 +11,7 @@ from woodlib.errors import WoodlibError
 from woodlib.features.upright import upright
 from woodlib.identifier.answer import Reference
 from woodlib.images import centre, crop_box, rescale, rescale_softly, scale_factor, stretch
-from woodlib.models.gaussians import Gaussians
+from woodlib.models.gaussians import Gaussians, nearest_of_each
 
 MIN_SIDE = 16
 MAX_SIDE = 2400  # at the working scale; a larger image is judged by its middle
@@ -37,7 +37,8 @@ class View:
     cameras: list[list[float]]  # each height, width and µm/px that the references have
     references: list[dict[str, Any]]  # path, species and tree
     features: Gaussians
-    evidence: Gaussians
+    evidence: Gaussians  # with a centre for each training image
+    owners: np.ndarray  # their species
     axes: np.ndarray  # the whitened directions in which the species differ most
     places: np.ndarray  # of the references, along them
     thumbnails: np.ndarray  # JPEG files, end to end
@@ -60,7 +61,8 @@ class View:
         return scale_factor(um_per_px, self.resolution)
 
     def distances(self, features: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        return np.vstack([self.features.distances(features), self.evidence.distances(evidence)])
+        to_species, to_images = self.features.distances(features), self.evidence.distances(evidence)
+        return np.vstack([to_species, nearest_of_each(to_images, self.owners, to_species.size)])
 
     def place(self, features: np.ndarray) -> np.ndarray:
         return self.features.whiten(features)[0] @ self.axes

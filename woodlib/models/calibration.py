@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FALSE_ALARMS = 0.08  # the share of held-out images that the flag is allowed
+FALSE_ALARMS = (0.02, 0.08)  # the shares of held-out images that features and evidence may flag
 MOST_WHEN_UNFAMILIAR = 0.4  # the highest probability that a flagged answer gives a species
 _MOST_SCORES = 2000
 
@@ -56,9 +56,9 @@ def calibrate(distances: np.ndarray, species: np.ndarray, n_units: int) -> Calib
     probabilities = tempered(distances[:, 0], temperature)
     truth = np.sort(probabilities[np.arange(len(species)), species])
     truth = truth[:: math.ceil(len(truth) / _MOST_SCORES)]
-    # Each kind of distance gets half of the false alarms.
-    limits = np.quantile(_to_the_best(distances), 1 - FALSE_ALARMS / 2, axis=0, method="higher")
-    return Calibration(temperature, truth, limits.clip(1e-9))
+    kinds = zip(_to_the_best(distances).T, FALSE_ALARMS, strict=True)
+    limits = [np.quantile(kind, 1 - share, method="higher") for kind, share in kinds]
+    return Calibration(temperature, truth, np.clip(limits, 1e-9, None))
 
 
 def tempered(distances: np.ndarray, temperature: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from woodlib.models.gaussians import Gaussians, fit_gaussians, joined, pooled
+from woodlib.models.gaussians import Gaussians, fit_gaussians, joined, nearest_of_each, pooled
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -67,3 +67,22 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         views = np.split(X[:, None] if X.ndim == 2 else X, self.n_planes, axis=-1)
         present = [~np.isnan(view[:, 0, 0]) for view in views]
         return [(v if has.all() else v[has], has) for v, has in zip(views, present, strict=True)]
+
+
+class NearestExample(BaseEstimator):
+    """The distance to the nearest training example of each species, for the unfamiliar flag.
+
+    References that came from several cameras form several clusters. One Gaussian would span them
+    all, and find a new camera that lies between them familiar.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "NearestExample":
+        X = np.asarray(X)
+        self.classes_, self.owners_ = np.unique(np.asarray(y), return_inverse=True)
+        metric = fit_gaussians(X[:, None], self.owners_, len(self.classes_), shrinkage=0.1)
+        self.examples_ = metric._replace(centres=metric.whiten(X))
+        return self
+
+    def distances(self, X: ArrayLike) -> np.ndarray:
+        to_each = self.examples_.distances(np.asarray(X))
+        return nearest_of_each(to_each, self.owners_, len(self.classes_))

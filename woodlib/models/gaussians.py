@@ -26,6 +26,13 @@ class Gaussians(NamedTuple):
         return np.where(np.isnan(distances), np.inf, distances)
 
 
+def nearest_of_each(distances: np.ndarray, owners: np.ndarray, n_species: int) -> np.ndarray:
+    """From distances to examples, whose species are `owners`, the least for each species."""
+    least = np.full((n_species, len(distances)), np.inf)
+    np.minimum.at(least, owners, distances.T)
+    return least.T
+
+
 def fit_gaussians(
     X: np.ndarray, species: np.ndarray, n_species: int, shrinkage: float
 ) -> Gaussians:
