@@ -38,7 +38,7 @@ page = open_chapter("01_wood_and_your_collection", globals())
 collection = page.collection
 
 # %% [markdown]
-# A customs officer holds a plank. The papers name a common timber, but is it a protected one?
+# A customs officer holds a plank. The invoice names a common timber, but is it a protected one?
 # There are no leaves and no flowers to go by. A wood anatomist would cut a thin slice and look at
 # its cells. It takes years to learn that skill, so this book asks whether a computer can help.
 #
@@ -111,7 +111,7 @@ page.figure(
 # %%
 table = collection.table
 page.table(
-    table[["name", "species", "tree", "sample", "plane", "um_per_px"]].head(4),
+    table[["species", "tree", "sample", "plane", "um_per_px", "name"]].head(4),
     "first-rows",
     "The first rows of the collection. A dash means that the value is unknown.",
     formats=".2f",
@@ -154,7 +154,7 @@ if len(cousins) > 1:
     page.figure(
         gallery(grid, len(cousins), row_labels=collection.planes, italic=True),
         "relatives",
-        "{n:#species} of {genus:species}. No genus in the collection has more species than this one.",
+        "Close relatives: {n:#species} of {genus:species}. No genus in the collection has more species than this one.",
         n=len(cousins),
         genus=largest_genus,
     )
@@ -177,7 +177,7 @@ else:
 # %%
 summary = collection.summary()
 page.table(
-    summary.rename(columns={"trees": page.groups}),
+    summary.drop(columns="genus").rename(columns={"trees": page.groups}),
     "species",
     "What the collection holds. The column of each plane counts its images.",
 )

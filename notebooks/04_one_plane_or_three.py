@@ -200,7 +200,7 @@ several = len(features.planes) > 1
 if several:
     learn_from, test_on = [], []
     for view in features.views.values():
-        own = forest if view is X else new_forest().fit(view[train], y[train])
+        own = new_forest().fit(view[train], y[train])
         learn_from.append(own.oob_decision_function_)
         test_on.append(own.predict_proba(view[test]))
 
@@ -255,6 +255,15 @@ if several:
         "What each step gains, in percentage points of accuracy, with the tiling {tiling}.",
         formats="+.1f",
         tiling=main,
+    )
+    page.say(
+        "So, by this protocol, the {plane} plane alone scores **{one:.0%}**, {joined} concatenated "
+        "score **{together:.0%}**, and MVRF scores **{mvrf:.0%}**.",
+        plane=first_plane,
+        one=results[main, first_plane].accuracy,
+        joined=joined,
+        together=results[main, joined].accuracy,
+        mvrf=results[main, "MVRF"].accuracy,
     )
 else:
     page.missing("With one plane there are no combinations to compare.")

@@ -66,7 +66,7 @@ study.say_protocol(page, one)
 study.save_results(page, results, "errors", "model")
 
 # %% [markdown]
-# ## A confusion matrix shows where the errors go
+# ## Where do the errors go?
 #
 # A **confusion matrix** has a row for each true species and a column for each predicted one. Each
 # prediction is counted in one cell. Right answers lie on the diagonal, and all else is an error.
@@ -77,6 +77,7 @@ study.save_results(page, results, "errors", "model")
 # %%
 counts = one.confusion()  # pd.crosstab(true, predicted), with a row and a column for every species
 
+# %% tags=["hide-input"]
 page.figure(
     confusion_matrix(counts, one.taxonomy),
     "confusion-one-plane",
@@ -91,8 +92,8 @@ if not collection.has_families:
     page.missing("It lacks families, so the species are grouped by genus only.")
 
 # %% [markdown] tags=["exercise"]
-# **Question.** One row has marks in many columns. One column has marks in many rows. What does each of
-# those mean?
+# **Question.** Suppose that a row has marks in many columns. What does that mean? And a column with
+# marks in many rows?
 
 # %% [markdown] tags=["solution"]
 # The row is a species that is hard to recognise: its wood is given many names. The column is a name
@@ -265,7 +266,7 @@ if len(errors):
         "One error a column, each from another species, as the classifier saw it.",
     )
     page.table(
-        errors[[first_plane, "species", "predicted", "votes"]].reset_index(drop=True),
+        errors[["species", "predicted", "votes", first_plane]].reset_index(drop=True),
         "surest-errors",
         "The images of those errors, and the share of the votes that went to the wrong name.",
         formats={"predicted": "species", "votes": ".0%"},

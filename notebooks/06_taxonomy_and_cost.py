@@ -214,7 +214,7 @@ if has_families:
 # %%
 winning = voted.probabilities.max(axis=1)
 answers = pd.DataFrame({"votes": winning, "right": voted.correct})
-band = pd.cut(winning, [0, 0.25, 0.5, 0.75, 1], labels=["to 25%", "to 50%", "to 75%", "to 100%"])
+band = pd.cut(winning, [0, 0.25, 0.5, 0.75, 1], labels=["0-25%", "25-50%", "50-75%", "75-100%"])
 check = answers.groupby(band.rename("winning votes")).agg(
     answers=("right", "size"), mean_votes=("votes", "mean"), right=("right", "mean")
 )
@@ -277,8 +277,8 @@ page.table(
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 6.2.** Go back to the invented vote. Move votes from *Afzelia bella* to *Khaya*, one
-# hundredth at a time. How far must *Khaya* lead before the least-cost rule names it? Why does the
-# rule change so few answers?
+# hundredth at a time. How far must *Khaya* lead before the least-cost rule names it? Could the
+# rule overturn a clear win?
 
 # %% tags=["solution"]
 shifted = votes.copy()

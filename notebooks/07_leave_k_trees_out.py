@@ -372,12 +372,32 @@ page.table(
     "measured.",
 )
 
+# %% tags=["hide-input"]
+if has_trees:
+    steps = [(joined, plane), ("MVRF", joined)] if joined != plane else []
+    pairs = {f"{a}, against {b}": (compared[a, "trees"], compared[b, "trees"]) for a, b in steps}
+    if steps:
+        page.table(
+            study.differences(pairs),
+            "differences",
+            "What each step gains on unseen {groups}, in percentage points of accuracy.",
+            formats="+.1f",
+        )
+    if not parameters.augment:
+        page.say(
+            "On unseen {groups}, cutting the images into quarters takes one forest ({model}) from "
+            "{whole:.0%} to {quarters:.0%}.",
+            model=joined,
+            whole=on_trees["whole", joined].accuracy,
+            quarters=on_trees["quarters", joined].accuracy,
+        )
+
 # %% [markdown]
 # ### The leak inside MVRF
 #
 # In the paper, MVRF beats concatenation on tiles, but not on unseen trees. Here is a possible reason.
 # Its stacker learns from out-of-bag votes, and those have the same leak: the row is out of the bag, but
-# the rest of its tree is in. So the stacker learns to trust the forests too much.
+# the rest of its tree is in. So the stacker may learn to trust the forests too much.
 #
 # We can give it honest votes, from forests that saw nothing of the row's tree. We call that **grouped**
 # stacking. It has a price: those forests have even fewer trees to learn from, so their votes are noisy.
@@ -387,6 +407,9 @@ page.table(
 if has_trees and joined != plane:
     stackers = ["MVRF", "MVRF, grouped", "vote average"]
     stacked = study.predict_models(features, stackers, "trees", parameters)
+
+# %% tags=["hide-input"]
+if has_trees and joined != plane:
     study.save_results(page, stacked, "stacking", "model")
     gains = study.differences(
         {name: (stacked[name], compared[joined, "trees"]) for name in stackers}
@@ -399,6 +422,12 @@ if has_trees and joined != plane:
         "against concatenation at {base:.1%}.",
         formats={"accuracy": ".1%", "difference": "+.1f", "95% interval": "+.1f"},
         base=compared[joined, "trees"].accuracy,
+    )
+    grouped = stacked["MVRF, grouped"]
+    _, (low, high) = study.difference(grouped.correct, stacked["MVRF"].correct, grouped)
+    page.say(
+        "Here, grouped stacking {verdict} stacking on out-of-bag votes.",
+        verdict="beats" if low > 0 else "loses to" if high < 0 else "cannot be told apart from",
     )
 else:
     page.missing("Grouped stacking needs two planes, and two known {groups} of a species.")

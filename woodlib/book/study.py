@@ -178,7 +178,12 @@ def say_protocol(page: Page, result: Predictions) -> None:
     }
     page.say(
         "This page uses the **{split}** split, with {folds:#fold} and {n:#prediction}. "
-        "The tiling is **{tiling}**. " + verdict[result.split],
+        + (
+            "Images are **whole**. "
+            if result.augment == "whole"
+            else "The tiling is **{tiling}**. "
+        )
+        + verdict[result.split],
         split=result.split,
         folds=result.table["fold"].nunique(),
         n=len(result.table),
