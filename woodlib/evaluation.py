@@ -129,7 +129,9 @@ def make_folds(rows: pd.DataFrame, split: str, parameters: Parameters) -> list[F
         raise Unsupported(f"There is {found} with the images needed. Scores need two species.")
     groups = units(rows, split)
     if groups.max() + 1 == len(names):
-        remedy = "--split samples" if split == "trees" else "--split tiles"
+        remedy = {"trees": "--split samples", "samples": "--split tiles"}.get(
+            split, "--augment quarters"
+        )
         raise Unsupported(
             f"Every species has one {split[:-1]} only, so none can be held out. "
             f"Add more, or use {remedy} for an optimistic score."
