@@ -11,27 +11,20 @@ import argparse
 import sys
 from itertools import groupby
 
-import cv2
 import numpy as np
 
 from woodlib import Identifier, LeaveKTreesOut, Parameters, load_collection
+from woodlib.book.beyond import CHANGES
 from woodlib.evaluation import evaluate
-from woodlib.features.upright import turn
-from woodlib.images import rescale
 from woodlib.simulate import simulated_collection
 
-
-def jpeg(image):
-    _, file = cv2.imencode(".jpg", cv2.convertScaleAbs(image, alpha=255), [1, 75])
-    return cv2.imdecode(file, cv2.IMREAD_GRAYSCALE).astype(np.float32)
-
-
-CHANGES = {  # and the most accuracy that each may cost
-    "turned 90°": (np.rot90, 0.03),
-    "mirrored": (np.fliplr, 0.03),
-    "turned 10°": (lambda image: turn(image, 10), 0.05),
-    "scaled by 0.9": (lambda image: rescale(image, 0.9), 0.05),
-    "JPEG 75": (jpeg, 0.05),
+# The most accuracy that each change of the query may cost.
+ALLOWED = {
+    "turned 90°": 0.03,
+    "mirrored": 0.03,
+    "turned 10°": 0.05,
+    "scaled 0.9": 0.05,
+    "JPEG 75": 0.05,
 }
 missed = []
 
@@ -40,6 +33,10 @@ def check(what, value, holds=None):
     print(f"{what:52}{value:7.3f}  {'' if holds is None else 'ok' if holds else 'MISSED'}")
     if holds is not None and not holds:
         missed.append(what)
+
+
+def each(identifier, images):
+    return [identifier.answer([seen]) for seen in identifier.look(images)]
 
 
 def measure(answers):
@@ -55,16 +52,13 @@ def measure(answers):
 
 def unseen_trees(collection, method, baselines):
     table, plane = collection.table, collection.planes[0]
-    answers = {name: [] for name in ("as is", *CHANGES, "a tree's images together")}
+    answers = {name: [] for name in ("as is", *ALLOWED, "a tree's images together")}
     for train, test in LeaveKTreesOut().split(table, table["species"], table["tree"]):
         identifier = Identifier.train(collection.subset(table.index.isin(train)), method)
         held = collection.subset(table.index.isin(test))
         images, truth = [source.read() for source in held.sources()], held.table["species"]
-        for name, change in {
-            "as is": np.asarray,
-            **{n: c for n, (c, _) in CHANGES.items()},
-        }.items():
-            said = identifier.identify_each([change(image) for image in images])
+        for name in ("as is", *ALLOWED):
+            said = each(identifier, [CHANGES[name](image) for image in images])
             answers[name] += zip(said, truth, strict=True)
         for species, some in groupby(zip(truth, images, strict=True), lambda pair: pair[0]):
             together = identifier.identify([image for _, image in some])
@@ -76,7 +70,7 @@ def unseen_trees(collection, method, baselines):
     for other in baselines:
         theirs = evaluate(collection, other, "trees", Parameters(planes=plane)).accuracy
         check(other, theirs, theirs < accuracy)
-    for name, (_, allowed) in CHANGES.items():
+    for name, allowed in ALLOWED.items():
         check(name, scores[name]["accuracy"], accuracy - scores[name]["accuracy"] <= allowed)
         check("  flagged", scores[name]["flagged"])
     for name in ("as is", "a tree's images together"):
@@ -92,9 +86,7 @@ def other_camera(reference, other, method):
     identifier = Identifier.train(reference, method)
     check("references, by held-out " + identifier.held_out, identifier.score["accuracy"])
     others = load_collection(other)
-    pairs = list(
-        zip(identifier.identify_each(others.sources()), others.table["species"], strict=True)
-    )
+    pairs = list(zip(each(identifier, others.sources()), others.table["species"], strict=True))
     wrong = [(a, truth) for a, truth in pairs if a.candidates[0].species != truth]
     check(f"other camera, n = {len(pairs)}: accuracy", 1 - len(wrong) / len(pairs))
     flagged = measure(wrong)["flagged"]

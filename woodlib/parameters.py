@@ -107,6 +107,10 @@ def _pair(value: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _yes_or_no(value: Any) -> bool:
+    return _one_of(("true", "false", "yes", "no"))(value) in ("true", "yes")
+
+
 def _setting(default: Any, read: Reader, meaning: str) -> Any:
     return field(default=default, metadata={"read": read, "help": meaning})
 
@@ -165,6 +169,9 @@ class Parameters:
     group_name: str = _setting("tree", _text, "What the pages call a held-out group.")
     codeword_labels: Path | None = _setting(
         None, _path, "The CSV in which you named the anatomy of codewords, for chapter 10."
+    )
+    with_deep: bool = _setting(
+        False, _yes_or_no, "yes scores the deep method too in chapter 11. It needs the deep extra."
     )
 
     def __post_init__(self) -> None:

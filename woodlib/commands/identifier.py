@@ -76,10 +76,8 @@ def identify(
     if page:
         check_replaceable(page)
     identifier = Identifier.load(model)
-    if together:
-        answers = [identifier.identify(images, plane, um_per_px, level)]
-    else:
-        answers = identifier.identify_each(images, plane, um_per_px, level, workers)
+    seen = identifier.look(images, plane, um_per_px, workers)
+    answers = [identifier.answer(some, level) for some in ([seen] if together else zip(seen))]
     if page:
         write_page(identifier, answers, page)
     if as_json:

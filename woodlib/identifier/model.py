@@ -91,18 +91,76 @@ class Identifier:
         for each. By default an image is taken for the plane that fits it best, at the
         references' magnification.
         """
-        return self._identify(images, plane, um_per_px, level, 1, together=True)[0]
+        return self.answer(self.look(images, plane, um_per_px), level)
 
-    def identify_each(
+    def look(
         self,
-        images: Sequence[Image],
+        images: Image | Sequence[Image],
         plane: str | Sequence[str] | None = None,
         um_per_px: float | Sequence[float] | None = None,
-        level: float = 0.9,
         n_jobs: int = -1,
-    ) -> list[Answer]:
-        """As `identify`, with an answer for each image."""
-        return self._identify(images, plane, um_per_px, level, n_jobs, together=False)
+    ) -> list[Sighting]:
+        """The slow half of `identify`: the distances from each image to each species."""
+        single = isinstance(images, ImageSource | str | os.PathLike | np.ndarray)
+        listed: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
+        planes = [self._planes(name) for name in _for_each(plane, len(listed), "plane")]
+        scales = _for_each(um_per_px, len(listed), "um-per-px")
+        if not all(um is None or 0 < um < math.inf for um in scales):
+            raise WoodlibError("um-per-px must be a positive number, as in 2.94.")
+        names = [
+            f"image {number}" if isinstance(image, np.ndarray) else str(image)
+            for number, image in enumerate(listed, 1)
+        ]
+        queries = list(zip(names, listed, planes, scales, strict=True))
+        sight = partial(self._sight_or_fault, self._describe)
+        seen: list[Any] = run_all(sight, queries, n_jobs, "Identifying", threads=True)
+        if faults := [str(fault) for fault in seen if isinstance(fault, WoodlibError)]:
+            raise WoodlibError("\n".join(faults))
+        return seen
+
+    def answer(self, sightings: Sequence[Sighting], level: float = 0.9) -> Answer:
+        """The quick half of `identify`: what the sightings of one specimen add up to."""
+        if not sightings:
+            raise WoodlibError("There is no image to identify. Give at least one.")
+        if not 0 < level < 1:
+            raise WoodlibError(f"The level cannot be {level:g}. Give a fraction, such as 0.9.")
+        planes = [seen.plane for seen in sightings]
+        by_plane: dict[str, list[np.ndarray]] = {}
+        for seen in sightings:
+            by_plane.setdefault(seen.plane, []).append(seen.distances)
+        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
+        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
+        wanted = situation(list(by_plane), several=len(planes) > len(by_plane))
+        fallbacks = [wanted, situation(list(by_plane)), situation(planes[:1]), *self.calibrations]
+        used = next(name for name in fallbacks if name in self.calibrations)
+        verdict = self.calibrations[used].judge(distances[None], level)
+        probabilities, in_set, strangeness = (part[0] for part in verdict)
+        order = np.argsort(distances[0], kind="stable")
+        unfamiliar = bool(strangeness > 1)
+
+        notes = self.notes + list(dict.fromkeys(seen.note for seen in sightings if seen.note))
+        if used != wanted:
+            notes.append(f"The references could not calibrate such a query ({wanted}).")
+        chosen = [self.species[index] for index in order if in_set[index]]
+        measured = self.held_out == "trees" and used == wanted and not unfamiliar
+        measured &= chosen[0] not in self.untested
+        return Answer(
+            images=[seen.name for seen in sightings],
+            candidates=[Candidate(self.species[i], float(probabilities[i])) for i in order],
+            set=chosen,
+            unfamiliar=unfamiliar,
+            references=[
+                found for seen in sightings for found in self.views[seen.plane].nearest(seen)
+            ],
+            planes=planes,
+            level=level,
+            coverage=level if measured else None,
+            strangeness=float(strangeness),
+            genus=None if unfamiliar else _likeliest(self.genera, probabilities),
+            family=None if unfamiliar else _likeliest(self.families, probabilities),
+            notes=notes,
+            thumbnails=[seen.thumbnail for seen in sightings],
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -140,33 +198,6 @@ class Identifier:
 
     def __repr__(self) -> str:
         return f"<Identifier: {self.summary().splitlines()[0]}>"
-
-    def _identify(
-        self, images: Any, plane: Any, um_per_px: Any, level: float, n_jobs: int, together: bool
-    ) -> list[Answer]:
-        single = isinstance(images, ImageSource | str | os.PathLike | np.ndarray)
-        images = [images] if single else list(images)
-        if not images:
-            raise WoodlibError("There is no image to identify. Give at least one.")
-        if not 0 < level < 1:
-            raise WoodlibError(f"The level cannot be {level:g}. Give a fraction, such as 0.9.")
-        planes = [self._planes(name) for name in _for_each(plane, len(images), "plane")]
-        scales = _for_each(um_per_px, len(images), "um-per-px")
-        if not all(um is None or 0 < um < math.inf for um in scales):
-            raise WoodlibError("um-per-px must be a positive number, as in 2.94.")
-        names = [
-            f"image {number}" if isinstance(image, np.ndarray) else str(image)
-            for number, image in enumerate(images, 1)
-        ]
-        queries = list(zip(names, images, planes, scales, strict=True))
-        sight = partial(self._sight_or_fault, self._describe)
-        seen: list[Any] = run_all(sight, queries, n_jobs, "Identifying", threads=True)
-        if faults := [str(fault) for fault in seen if isinstance(fault, WoodlibError)]:
-            raise WoodlibError("\n".join(faults))
-        notes = self.notes
-        if any(scales) and not all(view.resolution for view in self.views.values()):
-            notes.append("The references have no um_per_px, so the query's could not be used.")
-        return [self._answer(some, level, notes) for some in ([seen] if together else zip(seen))]
 
     def _planes(self, name: Any) -> Sequence[str]:
         """The planes that an image may show."""
@@ -213,46 +244,9 @@ class Identifier:
             view = self.views[plane]
             features, checks, picture = look(view.scale(name, pixels.shape, um_per_px), view.soft)
             distances = view.distances(features, checks)
-            sightings.append(Sighting(name, plane, distances, view.place(features), picture))
+            note = view.note_on_scale(pixels.shape, um_per_px)
+            sightings.append(Sighting(name, plane, distances, view.place(features), picture, note))
         return min(sightings, key=lambda seen: seen.distances[0].min())
-
-    def _answer(self, sightings: Sequence[Sighting], level: float, notes: list[str]) -> Answer:
-        planes = [seen.plane for seen in sightings]
-        by_plane: dict[str, list[np.ndarray]] = {}
-        for seen in sightings:
-            by_plane.setdefault(seen.plane, []).append(seen.distances)
-        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
-        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
-        wanted = situation(list(by_plane), several=len(planes) > len(by_plane))
-        fallbacks = [wanted, situation(list(by_plane)), situation(planes[:1]), *self.calibrations]
-        used = next(name for name in fallbacks if name in self.calibrations)
-        verdict = self.calibrations[used].judge(distances[None], level)
-        probabilities, in_set, strangeness = (part[0] for part in verdict)
-        order = np.argsort(distances[0], kind="stable")
-        unfamiliar = bool(strangeness > 1)
-
-        if used != wanted:
-            notes = [*notes, f"The references could not calibrate such a query ({wanted})."]
-        chosen = [self.species[index] for index in order if in_set[index]]
-        measured = self.held_out == "trees" and used == wanted and not unfamiliar
-        measured &= chosen[0] not in self.untested
-        return Answer(
-            images=[seen.name for seen in sightings],
-            candidates=[Candidate(self.species[i], float(probabilities[i])) for i in order],
-            set=chosen,
-            unfamiliar=unfamiliar,
-            references=[
-                found for seen in sightings for found in self.views[seen.plane].nearest(seen)
-            ],
-            planes=planes,
-            level=level,
-            coverage=level if measured else None,
-            strangeness=float(strangeness),
-            genus=None if unfamiliar else _likeliest(self.genera, probabilities),
-            family=None if unfamiliar else _likeliest(self.families, probabilities),
-            notes=notes,
-            thumbnails=[seen.thumbnail for seen in sightings],
-        )
 
     def _check(self) -> None:
         sizes = {len(self.genera), len(self.families or self.species), len(self.species)}

@@ -27,6 +27,7 @@ class Sighting(NamedTuple):
     distances: np.ndarray  # (2, species): in the features, and in the evidence
     place: np.ndarray  # among the references
     thumbnail: bytes
+    note: str
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,7 @@ class View:
         if self.resolution is None:
             return self.factor
         if um_per_px is None:
-            # Images of the same size are taken to come from the same camera.
-            alike = [um for *size, um in self.cameras if sorted(size) == sorted(shape)]
-            known = alike or [um for *_, um in self.cameras]
+            known = self._alike(shape) or [um for *_, um in self.cameras]
             if scale_factor(min(known), max(known)) != 1:
                 raise WoodlibError(
                     f"{name}: The references have from {min(known):g} to {max(known):g} µm/px, "
@@ -59,6 +58,21 @@ class View:
                 )
             um_per_px = known[0]
         return scale_factor(um_per_px, self.resolution)
+
+    def note_on_scale(self, shape: tuple[int, ...], um_per_px: float | None) -> str:
+        if self.resolution is None:
+            return (
+                "The references have no um_per_px, so the query's is unused." if um_per_px else ""
+            )
+        if um_per_px is None and not self._alike(shape):
+            return (
+                "The references' µm/px was assumed for an image of another size. Give --um-per-px."
+            )
+        return ""
+
+    def _alike(self, shape: tuple[int, ...]) -> list[float]:
+        """The µm/px of references of this size, which are taken to come from the same camera."""
+        return [um for *size, um in self.cameras if sorted(size) == sorted(shape)]
 
     def distances(self, features: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         to_species, to_images = self.features.distances(features), self.evidence.distances(evidence)
