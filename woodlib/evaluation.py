@@ -133,11 +133,11 @@ def make_folds(rows: pd.DataFrame, split: str, parameters: Parameters) -> list[F
             split, "--augment quarters"
         )
         raise Unsupported(
-            f"Every species has one {split[:-1]} only, so none can be held out. "
+            f"Every species has one {_unit(split, parameters)} only, so none can be held out. "
             f"Add more, or use {remedy} for an optimistic score."
         )
     trees = LeaveKTreesOut(parameters.k_trees)
-    splitter = trees if split == "trees" else UnitFolds(parameters.folds, parameters.seed)
+    splitter = trees if split == "trees" else UnitFolds(parameters.folds or 4, parameters.seed)
     return list(splitter.split(species, species, groups))
 
 
@@ -152,16 +152,14 @@ def predict(
     )
     table = rows.iloc[held.rows].assign(fold=held.fold, predicted=held.predicted)
     taxonomy = rows.groupby("species")[["genus", "family"]].first()
-    notes = list(features.notes)
+    notes, unit = list(features.notes), _unit(split, parameters)
     if untested := sorted(set(taxonomy.index) - set(table["species"])):
         notes.append(
             f"{len(untested)} of the {len(taxonomy)} species cannot be tested on an unseen "
-            f"{split[:-1]}, having only one, and stay in training: {some_of(untested, 30)}."
+            f"{unit}, having only one, and served in training only: {some_of(untested, 30)}."
         )
     if any(chosen.get("tuned") is False for chosen in held.settings):
-        notes.append(
-            f"Some folds had no {split[:-1]} to spare for tuning, and used fixed settings."
-        )
+        notes.append(f"Some folds had no {unit} to spare for tuning, and used fixed settings.")
     if split != "trees" and rows["tree"].isna().any():
         notes.append("Without tree ids this score is optimistic: a tree may be on both sides.")
     return Predictions(
@@ -221,6 +219,10 @@ def same_rows(results: Sequence[Predictions]) -> list[Predictions]:
             result = replace(result.of_species(common), notes=(*result.notes, note))
         trimmed.append(result)
     return trimmed
+
+
+def _unit(split: str, parameters: Parameters) -> str:
+    return parameters.group_name if split == "trees" else split.removesuffix("s")
 
 
 def _for_split(parameters: Parameters | None, split: str) -> Parameters:

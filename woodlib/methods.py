@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -21,7 +20,7 @@ from woodlib.features.texture import PARTS, texture
 from woodlib.models.discriminant import Discriminant
 from woodlib.models.forest import VoteForest
 from woodlib.models.mvrf import MultiViewRandomForest
-from woodlib.models.tuning import Neighbours, RbfSvm, Tuned
+from woodlib.models.tuning import Neighbours, PlainLda, RbfSvm, Tuned
 from woodlib.parameters import Parameters
 
 # "one": the transverse plane. "all": every plane, and at least two; a sample must have each.
@@ -99,13 +98,14 @@ def _lpq_forest(parameters: Parameters, n_planes: int) -> MultiViewRandomForest:
 
 
 def _knn(parameters: Parameters, n_planes: int = 1) -> Pipeline:
+    """Unscaled: the features share one unit, and scaling would magnify the rarest codewords."""
     neighbours = Neighbours(1, weights="distance", algorithm="brute")
     grid = {"n_neighbors": [1, 3, 5, 9]}
-    return make_pipeline(StandardScaler(), Tuned(neighbours, grid, parameters.seed))
+    return make_pipeline(Tuned(neighbours, grid, parameters.seed))
 
 
 def _lda(parameters: Parameters, n_planes: int = 1) -> Pipeline:
-    return make_pipeline(LinearDiscriminantAnalysis())
+    return make_pipeline(PlainLda())
 
 
 def _svm(parameters: Parameters, n_planes: int = 1) -> Pipeline:

@@ -148,7 +148,12 @@ class Parameters:
     split: str | None = _setting(
         None, _one_of(SPLITS), "What is held out: trees, samples or tiles."
     )
-    folds: int = _setting(4, _whole(2, 1000), "The folds of the samples and tiles splits.")
+    folds: int | None = _setting(
+        None,
+        _whole(2, 1000),
+        "The folds of the samples and tiles splits. Default: 4, or 5 where a chapter follows the "
+        "second paper.",
+    )
     k_trees: int = _setting(1, _whole(1, 1000), "Trees of each species held out at a time.")
     augment: str | None = _setting(
         None,

@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import SVC
 
 from woodlib import WoodlibError
-from woodlib.models.tuning import Neighbours, RbfSvm, Tuned
+from woodlib.models.tuning import Neighbours, PlainLda, RbfSvm, Tuned
 
 
 def test_the_svm_is_scikit_learns(blobs):
@@ -27,3 +27,8 @@ def test_without_a_group_to_spare_the_fixed_settings_are_recorded(blobs):
     assert model.fit(X, y, trees).settings_ == {"n_neighbors": 3, "tuned": False}
     with pytest.raises(WoodlibError, match="groups"):
         model.fit(X, y)
+
+
+def test_lda_on_one_row_a_species_names_the_cause():
+    with pytest.raises(WoodlibError, match="only one of each"):
+        PlainLda().fit(np.eye(3), list("abc"))

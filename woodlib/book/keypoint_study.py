@@ -27,8 +27,7 @@ def choose_splits(page: Page) -> tuple[Parameters, list[str]]:
     The page says why any split is missing. Tiles are split only if asked, or as a last resort.
     """
     parameters = page.parameters.but(planes=page.collection.planes[:1])
-    if parameters.folds == Parameters.folds:
-        parameters = parameters.but(folds=PAPER_FOLDS)
+    parameters = parameters.but(folds=parameters.folds or PAPER_FOLDS)
     reasons: dict[str, str] = {}
 
     def possible(names: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import ParameterGrid
 from sklearn.neighbors import KNeighborsClassifier
@@ -114,3 +115,15 @@ class Neighbours(KNeighborsClassifier):
     ) -> Any:
         most = min(n_neighbors or self.n_neighbors, self.n_samples_fit_)
         return super().kneighbors(X, most, return_distance)
+
+
+class PlainLda(LinearDiscriminantAnalysis):
+    """scikit-learn's LDA, which says in our words when a training fold is too small for it."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if len(np.unique(y)) == len(y):
+            raise Unsupported(
+                "LDA learns how images vary within a species, and a training fold has only one "
+                "of each. Add images, or use another classifier."
+            )
+        return super().fit(X, y)
