@@ -176,6 +176,10 @@ page.figure(
 # on all of them, and predicts from the first.
 
 # %% [markdown]
+# `Discriminant` mends one more thing. The mean of one tree is a worse guess at its species than the
+# mean of three, so a species with few trees seems further from every image. It measures by how much,
+# and takes that off.
+#
 # ### 5. Ask for a second opinion
 #
 # LPQ keeps only signs. Two more descriptions add what a wood anatomist would look at.
@@ -225,11 +229,14 @@ page.table(
 
 # %%
 train, test = make_folds(features.rows, strictest, parameters)[0]
-test, y = beyond.spread_over(test, 60), features.y
+test, y, units = beyond.spread_over(test, 60), features.y, features.groups(strictest)
 plain = beyond.changed_features(features, train, beyond.CHANGES["as is"], multiscale_lpq)
 contestants = {
-    "texture": (Discriminant(parts=PARTS).fit(X[train], y[train]), partial(texture, copies=False)),
-    "steps 2 and 3 alone": (Discriminant().fit(plain, y[train]), multiscale_lpq),
+    "texture": (
+        Discriminant(parts=PARTS).fit(X[train], y[train], units[train]),
+        partial(texture, copies=False),
+    ),
+    "steps 2 and 3 alone": (Discriminant().fit(plain, y[train], units[train]), multiscale_lpq),
 }
 
 
@@ -250,7 +257,7 @@ def with_intervals(correct, unit, *labels):
     return pd.DataFrame(rows, columns=[*labels, "accuracy", "low", "high"])
 
 
-robustness = with_intervals(right, features.groups(strictest)[test], "query", "method")
+robustness = with_intervals(right, units[test], "query", "method")
 page.figure(
     score_dots(robustness, "query", "method", chance),
     "robustness",
@@ -283,7 +290,7 @@ for name, method in METHODS.items():
     if name == "deep" and not parameters.with_deep:
         continue
     settings = parameters if method.uses == "all" else one_plane
-    if name.startswith(("sift", "bof")) and parameters.folds == 4:
+    if name.startswith(("sift", "bof")) and parameters.folds is None:
         settings = settings.but(folds=PAPER_FOLDS)
     try:
         scored = [evaluate(collection, name, one, settings) for one in (strictest, *others)]

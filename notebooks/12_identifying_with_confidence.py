@@ -220,7 +220,7 @@ if trials:
 # %%
 cameras = {
     "as is": beyond.CHANGES["as is"],
-    "saved as JPEG": beyond.jpeg,
+    "saved as JPEG": beyond.CHANGES["JPEG 75"],
     "out of focus": lambda image: beyond.blur(image, len(image) / 150),
     "magnified 1.5×": lambda image: rescale(image, 1.5)[: len(image), : len(image)],
     "magnified 0.6×": lambda image: rescale(image, 0.6),

@@ -11,6 +11,7 @@ from woodlib import cache
 from woodlib.collection import Collection
 from woodlib.errors import Unsupported
 from woodlib.evaluation import check_support, make_folds
+from woodlib.features.evidence import jpeg
 from woodlib.features.preparation import PlannedImage
 from woodlib.features.table import FeatureTable
 from woodlib.features.upright import turn
@@ -23,13 +24,6 @@ from woodlib.splits import Fold
 
 Change = Callable[[np.ndarray], np.ndarray]
 MOST_FOLDS = 4
-
-
-def jpeg(image: np.ndarray, quality: int = 75) -> np.ndarray:
-    """The image as it comes back from a JPEG file."""
-    levels = cv2.convertScaleAbs(image, alpha=255)
-    file = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-    return np.divide(np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)), 255, dtype=np.float32)
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:

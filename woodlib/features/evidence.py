@@ -8,16 +8,30 @@ import cv2
 import numpy as np
 
 from woodlib.features.structure import pyramid
+from woodlib.images import rescale
 
 _OCTAVES = 5
 
 
-def evidence(image: np.ndarray) -> np.ndarray:
+def evidence(image: np.ndarray, copies: bool = True) -> np.ndarray:
+    """The image's `spectrum` and, for training, that of copies which should raise no flag."""
+    harmless = [jpeg(image), rescale(image, 0.9), rescale(image, 1.1)] if copies else []
+    return np.array([spectrum(one) for one in (image, *harmless)], np.float32)
+
+
+def jpeg(image: np.ndarray, quality: int = 75) -> np.ndarray:
+    """The image as it comes back from a JPEG file."""
+    levels = cv2.convertScaleAbs(image, alpha=255)
+    file = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.divide(np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)), 255, dtype=np.float32)
+
+
+def spectrum(image: np.ndarray) -> list[float]:
     """The strength and the evenness of the detail of ten sizes, whichever way the image lies."""
-    spectrum = []
+    numbers = []
     for level in pyramid(image, _OCTAVES):
         smooth = cv2.GaussianBlur(level, (5, 5), 1)
         for detail in (level - smooth, smooth - cv2.GaussianBlur(smooth, (7, 7), 1.4)):
             strength = np.sqrt((detail**2).mean()) + 1e-5
-            spectrum += [np.log(strength), np.abs(detail).mean() / strength]
-    return np.array(spectrum, np.float32)
+            numbers += [np.log(strength), np.abs(detail).mean() / strength]
+    return numbers

@@ -69,16 +69,17 @@ def mirrored_lpq(image: np.ndarray, window: int) -> np.ndarray:
 def mirror_bins(window: int) -> np.ndarray:
     """The bin of each of the 256 codes.
 
-    In a mirror each of the eight filters stays as it is or changes sign, to within 1%. So
-    mirroring an image flips the same bits in every code.
+    A mirror turns each of the eight filters into one of the eight or its negative, to within 1%.
+    So mirroring an image swaps and flips the same bits in every code.
     """
     filters = np.tensordot(decorrelation(window), kernels(window), 1)
-    across, down = (
-        int(((filters * np.flip(filters, axis)).sum(axis=(1, 2)) < 0) @ 2 ** np.arange(8))
-        for axis in (2, 1)
-    )
-    twins = np.arange(256)[:, None] ^ [0, across, down, across ^ down]
-    return np.unique(twins.min(axis=1), return_inverse=True)[1]
+    filters /= np.linalg.norm(filters, axis=(1, 2), keepdims=True)
+    signs = np.where(np.arange(256)[:, None] >> np.arange(8) & 1, 1, -1)
+    twins = []
+    for axes in ((), 1, 2, (1, 2)):
+        overlap = np.tensordot(filters, np.flip(filters, axes), ([1, 2], [1, 2]))
+        twins.append((signs @ overlap > 0) @ 2 ** np.arange(8))
+    return np.unique(np.min(twins, axis=0), return_inverse=True)[1]
 
 
 @lru_cache(maxsize=2)

@@ -237,7 +237,7 @@ class Identifier:
         @cache  # planes mostly share their scale
         def look(factor: float, soft: bool) -> tuple[np.ndarray, np.ndarray, bytes]:
             prepared = prepare(name, pixels, self.crop, factor, soft)
-            return describe(prepared)[:1], evidence(prepared)[None], thumbnail(prepared)
+            return describe(prepared), evidence(prepared, copies=False), thumbnail(prepared)
 
         sightings = []
         for plane in planes:

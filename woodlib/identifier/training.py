@@ -55,7 +55,9 @@ def fit(
     features = tables[0][0]
     taxonomy, planes = data.taxonomy.loc[np.unique(features.y)], features.planes
     with one_thread():
-        views = {plane: _view(data, tables, plane, method, whole) for plane in planes}
+        views = {
+            plane: _view(data, tables, plane, method, whole.but(split=split)) for plane in planes
+        }
     tables = tables if tested is whole else _tables(data, method, tested)
     return {
         "method": method,
@@ -159,9 +161,9 @@ def _view(
     parameters: Parameters,
 ) -> View:
     (table, discriminant), (checked, nearest) = tables
-    has = table.rows[plane].notna().to_numpy()
+    has, groups = table.rows[plane].notna().to_numpy(), table.groups(str(parameters.split))
     species = np.unique(table.y, return_inverse=True)[1]
-    features = _compact(clone(discriminant).fit(table.views[plane], species).planes_[0])
+    features = _compact(clone(discriminant).fit(table.views[plane], species, groups).planes_[0])
     checks = _compact(clone(nearest).fit(checked.views[plane][has], species[has]).examples_)
     images = collection.table[collection.table["plane"] == plane]
     cameras = images[["height", "width", "um_per_px"]].dropna().drop_duplicates()

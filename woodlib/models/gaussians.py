@@ -14,6 +14,7 @@ class Gaussians(NamedTuple):
     origin: np.ndarray
     whitener: np.ndarray
     centres: np.ndarray  # of the species, whitened; NaN for a species without examples
+    allowances: np.ndarray  # taken off the distance to each centre, for its own error
 
     def whiten(self, features: np.ndarray) -> np.ndarray:
         return (np.asarray(features, float) - self.origin) @ self.whitener
@@ -23,7 +24,7 @@ class Gaussians(NamedTuple):
         points = self.whiten(features)
         squares = (points**2).sum(axis=1)[:, None] + (self.centres**2).sum(axis=1)
         distances = (squares - 2 * points @ self.centres.T).clip(0) / points.shape[1]
-        return np.where(np.isnan(distances), np.inf, distances)
+        return np.where(np.isnan(distances), np.inf, distances - self.allowances)
 
 
 def nearest_of_each(distances: np.ndarray, owners: np.ndarray, n_species: int) -> np.ndarray:
@@ -67,7 +68,7 @@ def fit_gaussians(
     sphere = max(within.trace() / size, 1e-3) * np.eye(size)
     lower = cholesky((1 - shrinkage) * within + shrinkage * sphere, lower=True)
     whitener = solve_triangular(lower, np.diag(1 / scale), lower=True).T
-    return Gaussians(origin, whitener, (means - origin) @ whitener)
+    return Gaussians(origin, whitener, (means - origin) @ whitener, np.zeros(n_species))
 
 
 def joined(parts: Sequence[Gaussians], votes: Sequence[float]) -> Gaussians:
@@ -84,6 +85,7 @@ def joined(parts: Sequence[Gaussians], votes: Sequence[float]) -> Gaussians:
         np.concatenate([part.origin for part in parts]),
         block_diag(*(part.whitener * gain for part, gain in zip(parts, gains, strict=True))),
         np.hstack([part.centres * gain for part, gain in zip(parts, gains, strict=True)]),
+        parts[0].allowances,
     )
 
 
