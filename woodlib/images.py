@@ -11,6 +11,9 @@ from woodlib.imagefile import read_image as read_image
 GRIDS = {"whole": (1, 1), "halves": (2, 1), "quarters": (2, 2), "ogrn": (2, 2)}  # rows, columns
 # Resolutions this close count as one: resampling would change an image more than it mends.
 SAME_RESOLUTION = 0.02
+# Reducing an image averages its sensor noise away, which shows how far it was reduced. Among
+# mixed magnifications, this much fresh noise drowns the difference.
+EVEN_NOISE = 0.01
 _LEVELS = 2**14
 
 
@@ -56,6 +59,18 @@ def rescale_softly(image: np.ndarray, factor: float) -> np.ndarray:
     return cv2.resize(
         cv2.GaussianBlur(image, (0, 0), sigma), size, interpolation=cv2.INTER_LANCZOS4
     )
+
+
+def working_image(
+    image: np.ndarray, factor: float, soft: bool = False, random_state: int = 0
+) -> np.ndarray:
+    """Rescale and stretch. `soft` also hides the magnification that the image was taken at."""
+    working = stretch((rescale_softly if soft else rescale)(image, factor))
+    if soft:
+        rng = np.random.default_rng(random_state)
+        working += EVEN_NOISE * rng.standard_normal(working.shape, np.float32)
+        working.clip(0, 1, out=working)
+    return working
 
 
 def scale_factor(um_per_px: float, resolution: float | None) -> float:

@@ -13,17 +13,11 @@ from woodlib.images import (
     SAME_RESOLUTION,
     centre,
     crop_box,
-    rescale,
-    rescale_softly,
     scale_factor,
-    stretch,
     tiles,
+    working_image,
 )
 from woodlib.parameters import Parameters
-
-# Reducing an image averages its sensor noise away, which shows how far it was reduced. Among
-# mixed magnifications, this much fresh noise drowns the difference.
-EVEN_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -37,12 +31,7 @@ class Preparation:
     soft: bool = False  # among images of mixed magnification
 
     def tiles(self, image: np.ndarray) -> list[np.ndarray]:
-        reduce = rescale_softly if self.soft else rescale
-        working = stretch(reduce(image[self.box], self.factor))
-        if self.soft:
-            rng = np.random.default_rng(self.random_state)
-            working += EVEN_NOISE * rng.standard_normal(working.shape, np.float32)
-            working.clip(0, 1, out=working)
+        working = working_image(image[self.box], self.factor, self.soft, self.random_state)
         return tiles(working, self.augment, self.random_state)
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 from woodlib.errors import WoodlibError
 from woodlib.features.upright import upright
 from woodlib.identifier.answer import Reference
-from woodlib.images import centre, crop_box, rescale, rescale_softly, scale_factor, stretch
+from woodlib.images import centre, crop_box, rescale, scale_factor, working_image
 from woodlib.models.gaussians import Gaussians, nearest_of_each
 
 MIN_SIDE = 16
@@ -103,7 +103,7 @@ def prepare(
             f"{name}: Once cropped and brought to the model's scale, it is under {MIN_SIDE} "
             "pixels across. Give a larger image, or check --um-per-px."
         )
-    return stretch((rescale_softly if soft else rescale)(image, factor))
+    return working_image(image, factor, soft)
 
 
 def thumbnail(image: np.ndarray, side: int = THUMBNAIL_SIDE) -> bytes:
