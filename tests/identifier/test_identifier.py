@@ -112,7 +112,8 @@ def test_among_mixed_magnifications_the_querys_is_not_guessed(wood):
     identifier, image = Identifier.train(mixed, parameters=SETTINGS), mixed.table.iloc[0]
     with pytest.raises(WoodlibError, match="--um-per-px"):
         identifier.identify(image["path"])
-    assert identifier.identify(image["path"], um_per_px=3).references[0].distance < 1e-2
+    told = identifier.identify(image["path"], um_per_px=3)
+    assert told.references[0].path == image["name"] and not told.unfamiliar
 
 
 def test_the_crop_and_the_reduction_of_large_images_apply_to_queries(wood, tmp_path):

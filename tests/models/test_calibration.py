@@ -18,7 +18,7 @@ def test_on_fresh_rows_confidence_coverage_and_false_alarms_are_as_promised(leve
     familiar, right = strangeness <= 1, probabilities.argmax(axis=1) == species
     assert probabilities.max(axis=1)[familiar].mean() == pytest.approx(right.mean(), abs=0.04)
     assert level - 0.02 < in_set[np.arange(1500), species].mean() < level + 0.06
-    assert 1 - familiar.mean() == pytest.approx(0.1, abs=0.03)
+    assert 1 - familiar.mean() == pytest.approx(0.07, abs=0.025)
 
 
 @pytest.mark.parametrize("n_species", [2, 10])

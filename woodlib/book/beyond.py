@@ -140,7 +140,7 @@ def after_change(trial: Trial, change: Change, most: int = 40) -> Trial:
 
 
 def _look_again(identifier: Identifier, some: Collection, change: Change) -> list[Sighting]:
-    scales = resolutions(some) or [None] * len(some)
+    scales: Sequence[float | None] = resolutions(some) or [None] * len(some)
     pairs = zip(some.sources(), scales, strict=True)
     return [identifier.look(change(source.read()), None, um)[0] for source, um in pairs]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FALSE_ALARMS = (0.02, 0.08)  # the shares of held-out images that features and evidence may flag
+FALSE_ALARMS = (0.02, 0.05)  # the shares of held-out images that features and evidence may flag
 MOST_WHEN_UNFAMILIAR = 0.4  # the highest probability that a flagged answer gives a species
 _MOST_SCORES = 2000
 

@@ -24,7 +24,7 @@ def reliability_diagram(answers: Mapping[str, pd.DataFrame], bins: int = 5) -> F
         ax.scatter(*means.to_numpy().T, 20 + 400 * sizes / len(table), BLUE, clip_on=False)
         for (x, y), size in zip(means.to_numpy(), sizes, strict=True):
             ax.annotate(
-                f"n = {size}", (x, y), (-13, -3), textcoords="offset points", ha="right", size=8
+                f"n = {size}", (x, y), (0, -21), textcoords="offset points", ha="center", size=8
             )
         ax.text(0.97, 0.03, "too sure", ha="right", color=GREY)
         ax.text(0.03, 0.93, "too modest", color=GREY)
