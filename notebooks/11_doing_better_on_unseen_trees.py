@@ -20,6 +20,7 @@ family = None
 planes = None
 resolution = None
 crop = None
+split = None
 folds = None
 k_trees = None
 lpq_window = None
@@ -223,9 +224,9 @@ page.table(
 # %% [markdown]
 # ## When the query is turned, blurred or rescaled
 #
-# The test images above came from the same laboratory as the training images. Steps 1 and 4 are meant
-# for those that do not. So we train in one fold, change its test images, and compare `texture` with
-# steps 2 and 3 alone.
+# Steps 1 and 4 are meant for queries that were not taken as the training images were. To see whether
+# they work, we train in one fold, change its test images, and compare `texture` with steps 2 and 3
+# alone.
 
 # %%
 train, test = make_folds(features.rows, strictest, parameters)[0]
@@ -282,7 +283,8 @@ page.say(
 # layers see.
 #
 # Each method keeps the settings and folds of its own chapter. `lpq-concat` and `mvrf` use every
-# plane, and the others one.
+# plane, and the others one. The second paper cut no tiles, and its codebooks are slow to learn, so
+# the `bof` methods meet the `tiles` split only if there is no other or you set `split` to `tiles`.
 
 # %%
 results, left_out = {}, {}
@@ -292,8 +294,10 @@ for name, method in METHODS.items():
     settings = parameters if method.uses == "all" else one_plane
     if name.startswith(("sift", "bof")) and parameters.folds is None:
         settings = settings.but(folds=PAPER_FOLDS)
+    slow = name.startswith("bof") and parameters.split != "tiles"
+    splits = [strictest, *(one for one in others if not (slow and one == "tiles"))]
     try:
-        scored = [evaluate(collection, name, one, settings) for one in (strictest, *others)]
+        scored = [evaluate(collection, name, one, settings) for one in splits]
     except Unsupported as error:
         left_out.setdefault(str(error), []).append(name)
         continue
@@ -304,7 +308,7 @@ table = study.score_table(results, "method", "split")
 page.figure(
     score_dots(table, "method", "split", chance),
     "findings",
-    "Each method under each split that the collection allows, with 95% intervals. Only `trees` "
+    "Accuracy by method and split, with 95% intervals. Only `trees` "
     "tests on {groups} that the model has never seen.",
 )
 study.save_results(page, results, "methods", "method", "split")
