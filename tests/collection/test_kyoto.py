@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 from woodlib.collection import check_collection, load_collection
+from woodlib.comparison import compare
 from woodlib.errors import WoodlibError
+from woodlib.parameters import Parameters
 
 LAUREL, BEECH = "Lauraceae/Laurus/Laurus_nobilis/007", "Fagaceae/Fagus/Fagus_crenata/prep_1"
 
@@ -55,3 +57,7 @@ def test_most_lauraceae_cannot_be_tested_on_an_unseen_tree(shared, tmp_path):
     assert len(report.collection) == index["n_images"][index["family"] == "Lauraceae"].sum()
     assert "27 of the 39 species cannot be tested on an unseen tree" in report.as_text()
     assert "On unseen trees: 12 of the 39 species" in report.as_text()
+    parameters = Parameters(data=tmp_path / "x.h5", family="Lauraceae", forest_size=5, n_jobs=1)
+    comparison = compare(parameters, ["lpq-rf"])
+    assert [len(result.by_species()) for result in comparison.results] == [12, 12]
+    assert "27 of the 39 species cannot be tested on an unseen tree" in comparison.as_text()
