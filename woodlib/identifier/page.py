@@ -19,7 +19,7 @@ body { font: 16px/1.4 sans-serif; max-width: 62em; margin: auto; padding: 1em; c
 section { border-left: 5px solid #0072B2; padding-left: 1em; margin: 2em 0 }
 section.unfamiliar { border-color: #D55E00 }
 .row { display: flex; flex-wrap: wrap; gap: 1em; margin: 1em 0 }
-figure { margin: 0; width: 224px; font-size: 14px; overflow-wrap: anywhere }
+figure { margin: 0; flex: 1 1 140px; max-width: 224px; font-size: 14px; overflow-wrap: anywhere }
 img { width: 100% }
 td { padding-right: 1em }
 </style>
