@@ -283,7 +283,8 @@ page.say(
 # layers see.
 #
 # Each method keeps the settings and folds of its own chapter. `lpq-concat` and `mvrf` use every
-# plane, and the others one. The second paper cut no tiles, and its codebooks are slow to learn, so
+# plane, and the others one; `texture` is shown both ways if there are several.
+# The second paper cut no tiles, and its codebooks are slow to learn, so
 # the `bof` methods meet the `tiles` split only if there is no other or you set `split` to `tiles`.
 
 # %%
@@ -303,6 +304,10 @@ for name, method in METHODS.items():
         continue
     results |= {(name, one.split): one for one in same_rows(scored)}
 
+if len(collection.planes) > 1:
+    scored = [evaluate(collection, "texture", one, parameters) for one in (strictest, *others)]
+    results |= {("texture, all planes", one.split): one for one in same_rows(scored)}
+
 # %% tags=["hide-input"]
 table = study.score_table(results, "method", "split")
 page.figure(
@@ -313,7 +318,7 @@ page.figure(
 )
 study.save_results(page, results, "methods", "method", "split")
 strict = table[table["split"] == strictest].set_index("method")["accuracy"]
-papers = strict.drop(["texture", "deep", "lpq-concat", "mvrf"], errors="ignore")
+papers = strict.filter(regex="^(lpq-rf|sift|bof)")
 page.say(
     "On one plane and under the {split} split, `texture` scores **{ours:.0%}**. The best of the "
     "papers' one-plane methods is {best}, at **{theirs:.0%}**.",
@@ -326,14 +331,14 @@ if len(collection.planes) > 1:
     page.say(
         "With a model for each of the {n:#plane}, `texture` scores **{every.accuracy:.0%}**.",
         n=len(collection.planes),
-        every=evaluate(collection, "texture", strictest, parameters),
+        every=results["texture, all planes", strictest],
     )
 for reason, methods in left_out.items():
     page.missing("Left out: {methods}. {reason}", methods=methods, reason=reason)
 if not parameters.with_deep:
     page.say(
         "**This page left out `deep`.** It needs the `deep` extra, a download of 88 MB and about a "
-        "second an image. To include it, install `woodlib[deep]` and set `with_deep` to `yes`."
+        "second an image. To include it, install that extra and set `with_deep` to `yes`."
     )
 study.say_notes(page, [results["texture", strictest]])
 

@@ -89,7 +89,9 @@ for written, field, colour in parts:
 ax.set(xlim=(0, start), ylim=(-0.5, 1.5), xticks=[], frame_on=False)
 ax.set_yticks([1, 0], ["a path", "the pattern"])
 ax.tick_params(length=0)
-page.figure(fig, "pattern", "Each field of a pattern becomes a column of the manifest.", stamp=False)
+page.figure(
+    fig, "pattern", "Each field of a pattern becomes a column of the manifest.", stamp=False
+)
 
 # %% [markdown]
 # ## From a folder to a manifest
@@ -270,7 +272,7 @@ else:
 # **A sweep learns from the test data.** If you pick the best of several settings by their held-out
 # scores, the winner's score is a little too high: it was chosen partly for its luck. Report the
 # whole sweep, or choose inside the training folds, as the tuned methods of
-# [chapter 11](11_doing_better_on_unseen_trees.ipynb) do.
+# [chapter 8](08_sift_and_resolution.ipynb) do.
 
 # %% [markdown] tags=["remember"]
 # **What to remember**

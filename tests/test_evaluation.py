@@ -111,8 +111,8 @@ def test_only_an_edited_image_is_read_again_and_nothing_is_stale(copy, monkeypat
     before = features(load_collection(folder), QUICK)
     edited = folder / before.rows["transverse"][3]
     cv2.imwrite(str(edited), cv2.imread(str(edited))[::-1])
-    collection, reads, read = load_collection(folder), [], ImageSource.read
-    monkeypatch.setattr(ImageSource, "read", lambda self: reads.append(self.path) or read(self))
+    collection, reads, read = load_collection(folder), [], ImageSource.levels
+    monkeypatch.setattr(ImageSource, "levels", lambda self: reads.append(self.path) or read(self))
     after = features(collection, QUICK)
     assert reads == [str(edited)]
     assert np.flatnonzero((before.X != after.X).any(axis=1)).tolist() == [3]

@@ -14,11 +14,16 @@ def test_stretch_is_scikit_images_at_the_1st_and_99th_percentile(scale):
     assert np.abs(stretch(IMAGE * scale) - expected).max() < 1e-3
 
 
+def test_8_bit_levels_stretch_exactly_as_their_fractions_do():
+    levels = np.uint8(IMAGE * 255)[5:, 7:]
+    assert (stretch(levels) == stretch(np.divide(levels, 255, dtype="f4"))).all()
+
+
 def test_a_blank_image_stays_finite_and_a_speck_survives():
     image = np.full((50, 50), 0.4)
     assert not stretch(image).any()
     image[0, 0] = 0.5
-    assert stretch(image).sum() == pytest.approx(1)
+    assert stretch(image).sum() == pytest.approx(1, abs=1e-3)  # 0.5 lies between two levels
 
 
 def test_reducing_averages_blocks():

@@ -14,7 +14,7 @@ SAME_RESOLUTION = 0.02
 # Reducing an image averages its sensor noise away, which shows how far it was reduced. Among
 # mixed magnifications, this much fresh noise drowns the difference.
 EVEN_NOISE = 0.01
-_LEVELS = 2**14
+_LEVELS = 2**16
 
 
 def stretch(image: np.ndarray, saturation: float = 0.01) -> np.ndarray:
@@ -23,21 +23,31 @@ def stretch(image: np.ndarray, saturation: float = 0.01) -> np.ndarray:
     >>> stretch(np.array([[0.2, 0.3, 0.4]]), saturation=0).round(2)
     array([[0. , 0.5, 1. ]], dtype=float32)
     """
-    image = np.asarray(image, np.float32)
-    darkest, brightest = float(image.min()), float(image.max())
-    if brightest - darkest <= 1e-6 * abs(brightest):
-        return np.zeros_like(image)
-    # A fine histogram finds both percentiles several times as fast as a partial sort.
-    step = (brightest - darkest) / (_LEVELS - 1)
-    counts = cv2.calcHist([image], [0], None, [_LEVELS], [darkest - step / 2, brightest + step / 2])
+    image = np.asarray(image)
+    if image.dtype == np.uint8:  # the same result, from stretching 256 levels in place of pixels
+        levels = np.arange(256, dtype=np.float32) / 255
+        counts = cv2.calcHist([image], [0], None, [256], [0, 256])
+        return cv2.LUT(image, _spread(levels, levels, counts, saturation))
+    image = image.astype(np.float32, copy=False)
+    # A histogram finds both percentiles several times as fast as a partial sort. Over [0, 1], its
+    # bins are exactly the levels of an 8-bit or 16-bit file.
+    low, high = min(0, float(image.min())), max(1, float(image.max()))
+    half = (high - low) / (_LEVELS - 1) / 2
+    counts = cv2.calcHist([image], [0], None, [_LEVELS], [low - half, high + half])
+    return _spread(image, np.linspace(low, high, _LEVELS, dtype=np.float32), counts, saturation)
+
+
+def _spread(
+    values: np.ndarray, levels: np.ndarray, counts: np.ndarray, saturation: float
+) -> np.ndarray:
     below = np.cumsum(counts, dtype=np.float64)
-    tail = int(saturation * image.size)
-    first, last = np.searchsorted(below, [tail + 1, below[-1] - tail])
-    if first >= last:  # nearly blank: keep what little there is
-        first, last = 0, _LEVELS - 1
-    stretched = image - np.float32(darkest + first * step)
-    stretched *= np.float32(1 / ((last - first) * step))
-    return np.clip(stretched, 0, 1, out=stretched)
+    for tail in (int(saturation * below[-1]), 0):  # if nearly blank, keep what little there is
+        low, high = levels[np.searchsorted(below, [tail + 1, below[-1] - tail])]
+        if low < high:
+            spread = values - low
+            spread *= 1 / (high - low)
+            return np.clip(spread, 0, 1, out=spread)
+    return np.zeros_like(values)
 
 
 def rescale(image: np.ndarray, factor: float) -> np.ndarray:

@@ -31,7 +31,7 @@ def weights(download: bool = True) -> Path:
     if not (find_spec("torch") and find_spec("transformers")):
         raise Unsupported(
             "The deep method needs PyTorch and Transformers. Install them with: "
-            "pip install 'woodlib[deep]' (in a clone: pip install '.[deep]')."
+            "pip install '.[deep]' in a clone of woodlib, or else pip install torch transformers."
         )
     remedy = f"Set WOODLIB_DINOV2 to a folder that holds {' and '.join(FILES)} of {NETWORK}."
     if chosen := os.environ.get("WOODLIB_DINOV2"):

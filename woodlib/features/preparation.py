@@ -52,7 +52,11 @@ class PlannedImage:
     preparation: Preparation
 
     def tiles(self) -> list[np.ndarray]:
-        return self.preparation.tiles(self.source.read())
+        levels, white = self.source.levels()
+        # Where no resampling needs fractions, 8-bit pixels are quicker to stretch as they are.
+        as_is = levels.dtype == np.uint8 and self.preparation.factor == 1
+        as_is &= not self.preparation.soft
+        return self.preparation.tiles(levels if as_is else np.divide(levels, white, dtype="f4"))
 
 
 def working_resolution(
