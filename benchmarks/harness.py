@@ -81,9 +81,8 @@ def _send(sender: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> N
 
 
 def report(name: str, ours: Run, plain: Run) -> None:
-    print(
-        f"{name}\n  woodlib {ours}\n  plain   {plain}\n  {plain.seconds / ours.seconds:.1f}× as fast"
-    )
+    print(f"{name}\n  woodlib {ours}\n  plain   {plain}")
+    print(f"  {plain.seconds / ours.seconds:.1f}× as fast")
     scores = pd.DataFrame({"woodlib": ours.result, "plain": plain.result})
     gaps = scores["woodlib"] - scores["plain"]
     print(

@@ -8,7 +8,7 @@ from woodlib.methods import deep_extractor
 
 def test_without_the_extra_the_remedy_comes_before_the_collection_is_read(monkeypatch):
     monkeypatch.setattr(deep, "find_spec", lambda name: None)
-    with pytest.raises(WoodlibError, match=r"pip install 'woodlib\[deep\]'"):
+    with pytest.raises(WoodlibError, match=r"pip install '\.\[deep\]'"):
         Identifier.train("no such folder", "deep")
 
 

@@ -85,7 +85,10 @@ def test_a_plane_that_most_species_lack_still_gives_answers(wood):
 
 def test_repeating_an_image_adds_no_evidence_and_a_higher_level_no_fewer_species(wood, identifier):
     seen = identifier.look(wood.table["path"][0])
-    twice, five_times = (dict(identifier.answer(seen * n).candidates) for n in (2, 5))
+    twice, five_times = (
+        {one.species: one.probability for one in identifier.answer(seen * n).candidates}
+        for n in (2, 5)
+    )
     assert five_times == pytest.approx(twice)
     assert set(identifier.answer(seen, 0.5).set) < set(identifier.answer(seen, 0.99).set)
 

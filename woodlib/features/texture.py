@@ -16,6 +16,12 @@ WINDOWS = (3, 7)
 # The length of each part of a row, and its share of the vote: LPQ, arrangement, granulometry.
 PARTS = ((384, 0.5), (252, 0.25), (72, 0.25))
 
+
+@lru_cache(maxsize=2)
+def _noise(shape: tuple[int, ...]) -> np.ndarray:
+    return 0.02 * np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
 # Each imitates a way in which the next tree, slide or photograph may differ.
 PERTURBATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "blurred": lambda image: cv2.GaussianBlur(image, (0, 0), 0.8),
@@ -80,8 +86,3 @@ def mirror_bins(window: int) -> np.ndarray:
         overlap = np.tensordot(filters, np.flip(filters, axes), ([1, 2], [1, 2]))
         twins.append((signs @ overlap > 0) @ 2 ** np.arange(8))
     return np.unique(np.min(twins, axis=0), return_inverse=True)[1]
-
-
-@lru_cache(maxsize=2)
-def _noise(shape: tuple[int, ...]) -> np.ndarray:
-    return 0.02 * np.random.default_rng(0).standard_normal(shape, np.float32)
