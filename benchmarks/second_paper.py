@@ -125,7 +125,7 @@ def plain_sweep(data: Path, most: int) -> Scores:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=["table", "sweep", "memory"])
-    parser.add_argument("--fraction", type=float, default=0.08)
+    parser.add_argument("--fraction", type=float, default=0.04)
     parser.add_argument("--keypoints", type=int, default=200_000)
     parser.add_argument("--data", type=Path, help="a manifest to use in place of simulated wood")
     options = parser.parse_args()
