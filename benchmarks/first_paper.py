@@ -114,9 +114,10 @@ if __name__ == "__main__":
     parser.add_argument("--fraction", type=float, default=0.25)
     parser.add_argument("--full", action="store_true")
     options = parser.parse_args()
-    part = manifest(805, options.fraction, **SHAPE)
-    with empty_cache():
-        report(f"{options.fraction:.0%} of the species", measure(ours, part), measure(plain, part))
+    if options.fraction:
+        part = manifest(805, options.fraction, **SHAPE)
+        with empty_cache():
+            report(f"{options.fraction:.0%} of it", measure(ours, part), measure(plain, part))
     if options.full:
         whole = manifest(805, **SHAPE)
         with empty_cache():

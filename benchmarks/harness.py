@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +56,7 @@ def empty_cache() -> Iterator[None]:
 
 def measure(function: Callable[..., Any], *args: Any) -> Run:
     """Run `function` in a new process: time from its start, and peak memory with its workers."""
+    os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"  # it tidies up after ended workers
     context = multiprocessing.get_context("spawn")
     answer, sender = context.Pipe(duplex=False)
     process = context.Process(target=_send, args=(sender, function, args))
@@ -76,7 +78,9 @@ def measure(function: Callable[..., Any], *args: Any) -> Run:
 
 def _send(sender: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
     os.environ["TQDM_DISABLE"] = "1"
-    sender.send(function(*args))
+    # Under its file's name, and not as the main script, joblib's workers can import it too.
+    module = import_module(Path(function.__code__.co_filename).stem)
+    sender.send(getattr(module, function.__name__)(*args))
     time.sleep(60)  # until `measure` has found the workers, to end them too
 
 

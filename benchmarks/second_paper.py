@@ -3,12 +3,13 @@
 `table` times Table 1 under five folds, and `sweep` the ten codebook sizes on one 4:1 hold-out.
 Both sides run on a fraction of the images. The plain script clusters a sample of `--keypoints`
 of the training keypoints; 0 means all of them, as the paper has it. `memory` runs woodlib's
-`bof-svm` on every image.
+`bof-svm` on 1,658 images of 1000 × 1000, which have fewer cells and so are quicker.
 """
 
 import argparse
 from pathlib import Path
 
+import first_paper
 import numpy as np
 import pandas as pd
 from harness import empty_cache, manifest, measure, report
@@ -122,6 +123,13 @@ def plain_sweep(data: Path, most: int) -> Scores:
     return scores
 
 
+def large_images() -> Path:
+    """The first paper's simulated images, as one plane of unknown resolution, so kept whole."""
+    path = manifest(805, **first_paper.SHAPE)
+    pd.read_csv(path)[["path", "species", "tree"]].head(1658).to_csv(path, index=False)
+    return path
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=["table", "sweep", "memory"])
@@ -129,8 +137,12 @@ if __name__ == "__main__":
     parser.add_argument("--keypoints", type=int, default=200_000)
     parser.add_argument("--data", type=Path, help="a manifest to use in place of simulated wood")
     options = parser.parse_args()
-    fraction = 1 if options.work == "memory" else options.fraction
-    data = options.data or manifest(round(1658 * fraction**0.5), fraction**0.5, **SHAPE)
+    share = options.fraction**0.5  # of the species, and of the images of each
+    data = options.data or (
+        large_images()
+        if options.work == "memory"
+        else manifest(round(1658 * share), share, **SHAPE)
+    )
     with empty_cache():
         if options.work == "memory":
             print(f"bof-svm on every image {measure(our_table, data, ['bof-svm'])}")
