@@ -5,10 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.dummy import DummyClassifier
+from sklearn.neighbors import KNeighborsClassifier
 
-from woodlib import Parameters, load_collection
+from woodlib import Parameters, WoodlibError, load_collection
 from woodlib.errors import Unsupported
-from woodlib.evaluation import bootstrap_interval, evaluate, same_rows
+from woodlib.evaluation import bootstrap_interval, evaluate, predict, same_rows
 from woodlib.imagefile import ImageSource
 from woodlib.methods import METHODS
 
@@ -58,6 +60,15 @@ def test_scores_are_scikit_learns(collection):
     assert (said.confusion().to_numpy() == metrics.confusion_matrix(true, predicted)).all()
     genus = np.mean(true.str.split().str[0] == predicted.str.split().str[0])
     assert scores["genus_accuracy"] == genus
+
+
+def test_a_species_without_probability_is_not_among_the_top_three(collection):
+    features = METHODS["lpq-rf"].features(collection, QUICK)
+    scores = predict(features, KNeighborsClassifier(1), "trees", QUICK).scores()
+    assert scores["top3"] == scores["accuracy"] < 1
+    # The first of four equal species is named, and the other three share two places.
+    said = predict(features, DummyClassifier(strategy="uniform", random_state=0), "trees", QUICK)
+    assert said.top(3) == pytest.approx(said.accuracy + (1 - said.accuracy) * 2 / 3)
 
 
 def test_the_interval_covers_the_truth_when_trees_differ():
@@ -116,6 +127,14 @@ def test_only_an_edited_image_is_read_again_and_nothing_is_stale(copy, monkeypat
     after = features(collection, QUICK)
     assert reads == [str(edited)]
     assert np.flatnonzero((before.X != after.X).any(axis=1)).tolist() == [3]
+
+
+def test_an_image_edited_after_loading_leaves_nothing_under_its_old_digest(copy):
+    folder, manifest = copy
+    collection, path = load_collection(folder), str(folder / manifest["path"][0])
+    cv2.imwrite(path, cv2.imread(path)[::-1])
+    with pytest.raises(WoodlibError, match="has changed since"):
+        METHODS["lpq-rf"].features(collection, QUICK.but(lpq_window=9))
 
 
 def test_renamed_species_are_not_answered_from_the_cache(copy, collection):

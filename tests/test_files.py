@@ -50,3 +50,12 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     assert back["'=name"].tolist() == ["'=1+1", "'@sum", "'-x", "''=quoted", "plain"]
     assert back["'=name"].map(from_spreadsheet_text).tolist() == names
     assert (back["score"] == -1.5).all()
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0" * 20, b"7"])
+def test_a_damaged_ledger_stops_nothing_and_loses_nothing(tmp_path, damage):
+    publish(tmp_path, {"scores.csv": "1"})
+    (tmp_path / ".woodlib-files.json").write_bytes(damage)
+    publish(tmp_path, {"scores.csv": "2"})
+    found = contents(tmp_path)
+    assert found.pop("scores.csv") == "2" and list(found.values()) == ["1"]

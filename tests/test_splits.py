@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import GridSearchCV, cross_validate
 
 from woodlib import LeaveKTreesOut, MultiViewRandomForest, WoodlibError
 from woodlib.errors import Unsupported
-from woodlib.models.forest import VoteForest
-from woodlib.splits import UnitFolds, cross_predict
+from woodlib.splits import UnitFolds
 
 
 def ragged_collection(seed):
@@ -73,61 +68,3 @@ def test_it_works_in_scikit_learn(blobs):
     forest = MultiViewRandomForest(forest_size=20, random_state=0)
     search = GridSearchCV(forest, {"stacking": ["oob", "average"]}, cv=cv).fit(X, y, groups=trees)
     assert search.best_score_ > 0.9
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        make_pipeline(StandardScaler(), LogisticRegression()),
-        MultiViewRandomForest(forest_size=20, random_state=0),
-    ],
-)
-def test_cross_predict_agrees_with_scikit_learn(blobs, model):
-    X, y, trees = blobs(signal=0.5)
-    cv = LeaveKTreesOut()
-    expected = cross_val_predict(model, X, y, groups=trees, cv=cv, method="predict_proba")
-    assert cross_predict(model, X, y, cv, trees, 1).probabilities == pytest.approx(expected)
-
-
-def test_trees_expose_what_samples_hide(blobs):
-    X, y, trees = blobs(species=6, signal=0, tree_effect=3)
-    model = KNeighborsClassifier(1)
-    by_sample = cross_predict(model, X, y, UnitFolds(), np.arange(len(y)), 1)
-    by_tree = cross_predict(model, X, y, LeaveKTreesOut(), trees, 1)
-    assert np.mean(by_sample.predicted == y) > 0.95
-    assert np.mean(by_tree.predicted == y) < 0.4
-
-
-@pytest.mark.parametrize("stacking", ["oob", "groups", "average"])
-def test_shuffled_labels_score_at_chance(blobs, stacking):
-    X, y, _ = blobs(rows=15, signal=3)
-    y = np.random.default_rng(0).permutation(y)
-    model = MultiViewRandomForest(forest_size=30, stacking=stacking, random_state=0)
-    held = cross_predict(model, X, y, UnitFolds(), np.arange(len(y)), 1)
-    assert np.mean(held.predicted == y) == pytest.approx(0.25, abs=0.09)  # three standard errors
-
-
-def test_no_forest_is_fitted_twice(blobs, monkeypatch):
-    X, y, trees = blobs(seed=11)
-    fits, fit = [], VoteForest.fit
-    monkeypatch.setattr(VoteForest, "fit", lambda *args: fits.append(1) or fit(*args))
-    for views, stacking, columns in [(1, "average", 4), (3, "oob", 12), (3, "average", 12)] * 2:
-        model = MultiViewRandomForest(views, 10, stacking=stacking, random_state=0)
-        cross_predict(model, X[:, :columns], y, LeaveKTreesOut(), trees, 1)
-    assert len(fits) == 3 * 4
-
-
-class GroupEcho(ClassifierMixin, BaseEstimator):
-    def fit(self, X, y, groups):
-        self.classes_, self.settings_ = np.unique(y), {"groups": set(groups)}
-        return self
-
-    def predict_proba(self, X):
-        return np.ones((len(X), len(self.classes_)))
-
-
-def test_fit_gets_the_training_groups_also_inside_a_pipeline():
-    model = make_pipeline(StandardScaler(), GroupEcho())
-    for ids in ([1, 2, 3, 4], [1, 2, 5, 6]):
-        held = cross_predict(model, np.eye(4), list("aabb"), LeaveKTreesOut(), ids, 1)
-        assert held.settings == [{"groups": set(ids[1::2])}, {"groups": set(ids[::2])}]

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from woodlib import sourcecode as sourcecode  # first, to see the files before any other is read
+
 # Loaded on first use, so that `import woodlib` and `woodlib --help` start at once.
 _HOMES = {
     "read_image": "images",

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from woodlib.collection import Collection
+from woodlib.crossval import Fold, cross_predict
 from woodlib.errors import Unsupported, some_of
 from woodlib.features.table import FeatureTable, sample_rows, units
 from woodlib.methods import find_method
 from woodlib.models.cost import h_loss, taxonomic_cost
 from woodlib.parameters import Parameters
-from woodlib.splits import Fold, LeaveKTreesOut, UnitFolds, cross_predict
+from woodlib.splits import LeaveKTreesOut, UnitFolds
 
 BOOTSTRAP_DRAWS = 2000
 
@@ -68,6 +69,18 @@ class Predictions:
             return None
         return float((self.table["predicted"].map(names) == self.table[rank]).mean())
 
+    def top(self, n: int) -> float:
+        """The share with the truth among the first `n`: the prediction, then by probability.
+
+        Tied species share the places that are left. One without any probability has no place.
+        """
+        values, rows = self.probabilities.to_numpy(copy=True), np.arange(len(self.table))
+        place = self.probabilities.columns.get_indexer
+        values[rows, place(self.table["predicted"])] = np.inf
+        truth = values[rows, place(self.table["species"])][:, None]
+        ahead, tied = (values > truth).sum(axis=1), (values == truth).sum(axis=1)
+        return float((((n - ahead) / tied).clip(0, 1) * (truth[:, 0] > 0)).mean())
+
     def by_species(self) -> pd.DataFrame:
         """The number of predictions and the accuracy of each tested species."""
         return self.correct.groupby(self.table["species"]).agg(n="size", accuracy="mean")
@@ -87,8 +100,6 @@ class Predictions:
     def scores(self) -> dict[str, Any]:
         """Every score, as `woodlib evaluate --json` gives them."""
         true, said = self.table["species"], self.table["predicted"]
-        ranked = np.argsort(-self.probabilities.to_numpy(), axis=1, kind="stable")[:, :3]
-        position = self.probabilities.columns.get_indexer(true)
         family = self.accuracy_at("family")
         return {
             "method": self.method,
@@ -101,7 +112,7 @@ class Predictions:
             "balanced_accuracy": float(self.by_species()["accuracy"].mean()),
             "genus_accuracy": self.accuracy_at("genus"),
             "family_accuracy": family,
-            "top3": float((ranked == position[:, None]).any(axis=1).mean()),
+            "top3": self.top(3),
             "h_loss": None if family is None else h_loss(true, said, taxonomic_cost(self.taxonomy)),
             "untested_species": self.untested_species,
             "augment": self.augment,

@@ -7,7 +7,7 @@ import json
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,8 +66,7 @@ def publishing(out: Path, names: Iterable[str]) -> Iterator[Path]:
         raise WoodlibError(f"{out} is a file. Give a folder for the results.")
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".woodlib-lock"):
-        ledger = out / _LEDGER
-        ours = json.loads(ledger.read_text("utf-8")) if ledger.exists() else {}
+        ours = _read_ledger(out, names)
         _refuse_foreign(out, set(names) - {name.split("/")[0] for name in ours})
         work = out / ".woodlib-draft"
         _finish_swap(work / "old", out)
@@ -79,6 +78,22 @@ def publishing(out: Path, names: Iterable[str]) -> Iterator[Path]:
         finally:
             _finish_swap(work / "old", out)
             shutil.rmtree(work, ignore_errors=True)
+
+
+def altered(out: Path, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Among `names` in `out`: the files that are not as woodlib wrote them, and those now gone."""
+    ours, found = _read_ledger(out, names), _digests(out, names)
+    changed = [name for name, digest in found.items() if digest not in ours.get(name, [])]
+    return changed, sorted(ours.keys() - found.keys())
+
+
+def _read_ledger(out: Path, names: Iterable[str]) -> dict[str, list[str]]:
+    try:
+        return dict(json.loads((out / _LEDGER).read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError):  # woodlib has written here, but any file may have been edited
+        return {name: [] for name in names}
 
 
 def _refuse_foreign(out: Path, names: Iterable[str]) -> None:

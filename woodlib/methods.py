@@ -87,14 +87,14 @@ def _discriminant(
     return Discriminant(n_planes, shrinkage, parts)
 
 
-def _mvrf(parameters: Parameters, n_planes: int, stacking: str = "oob") -> MultiViewRandomForest:
-    size = parameters.forest_size or 500
-    return MultiViewRandomForest(n_planes, size, 15, stacking, parameters.seed)
+def _mvrf(parameters: Parameters, n_planes: int) -> MultiViewRandomForest:
+    return MultiViewRandomForest(
+        n_planes, parameters.forest_size or 500, 15, "oob", parameters.seed
+    )
 
 
-def _lpq_forest(parameters: Parameters, n_planes: int) -> MultiViewRandomForest:
-    """One forest on all columns. As the one-view case of MVRF, it shares MVRF's cached forests."""
-    return _mvrf(parameters, 1, "average")
+def _lpq_forest(parameters: Parameters, n_planes: int) -> VoteForest:
+    return VoteForest(parameters.forest_size or 500, 15, parameters.seed)
 
 
 def _knn(parameters: Parameters, n_planes: int = 1) -> Pipeline:

@@ -53,13 +53,13 @@ def run_all(
 ) -> list[R]:
     """`function` of each task, in order.
 
-    Tasks should be paths and small values: Dask cannot recompute an array that was scattered
-    to a worker which then died. Ask for `threads` where `function` releases the GIL, which saves
-    starting processes, and for a `batch` where a task takes milliseconds.
+    Ask for `threads` where `function` releases the GIL, which saves starting processes, and for a
+    `batch` where a task takes milliseconds.
     """
     if not tasks:
         return []
     batch = min(batch, math.ceil(len(tasks) / (4 * joblib.effective_n_jobs(n_jobs))))
+    # Tuples, which Dask does not scatter: what it scattered is lost with a worker that dies.
     batches = [tuple(tasks[start : start + batch]) for start in range(0, len(tasks), batch)]
     parallel = joblib.Parallel(
         n_jobs=n_jobs if len(batches) > 1 else 1,

@@ -7,11 +7,11 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 from woodlib import BagOfFeatures, LeaveKTreesOut, Parameters, load_collection, read_image
+from woodlib.crossval import cross_predict
 from woodlib.errors import Unsupported
 from woodlib.features.codebook import idf
 from woodlib.features.sift import mean_descriptor, sift
 from woodlib.methods import METHODS
-from woodlib.splits import cross_predict
 
 
 def images(count, seed=0):

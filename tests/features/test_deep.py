@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from woodlib import Identifier, Parameters, WoodlibError, cache
+from woodlib import Identifier, Parameters, WoodlibError
 from woodlib.features import deep
+from woodlib.keys import key
 from woodlib.methods import deep_extractor
 
 
@@ -21,7 +22,7 @@ def test_a_folder_must_hold_the_network_and_its_weights_are_in_the_cache_key(mon
     for content in ("one", "other", "one"):
         for name in deep.FILES:
             (tmp_path / name).write_text(content)
-        keys.add(cache.key(deep_extractor(Parameters()).describe))
+        keys.add(key(deep_extractor(Parameters()).describe))
     assert len(keys) == 2
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -38,6 +40,25 @@ def test_magnification_alone_identifies_nothing(one_wood_under_three_lenses, met
     said = evaluate(one_wood_under_three_lenses, method, "trees", QUICK)
     assert said.resolution == {"transverse": 4.0}
     assert said.accuracy < 1 / 3 + 0.15  # three standard errors
+
+
+@pytest.mark.parametrize("odd", [3.6, 4.6])
+def test_a_few_odd_images_are_named_and_cost_the_others_nothing(tmp_path, odd):
+    images = np.random.default_rng(0).integers(256, size=(40, 64, 64), dtype="u1")
+    even = write(tmp_path, images, [4, 4])
+    scales = np.where(even.table["name"] == "7.png", odd, 4)
+    mixed = replace(even, table=even.table.assign(um_per_px=scales))
+    before, after = (METHODS["lpq-rf"].features(one, QUICK) for one in (even, mixed))
+    assert after.rows["transverse"][(before.X != after.X).any(axis=1)].tolist() == ["7.png"]
+    assert f"7.png ({odd})" in after.notes[0]
+
+
+def test_lenses_that_every_species_shares_alike_are_not_softened(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(8, 64, 64), dtype="u1")
+    even = write(tmp_path, images, [4, 4])
+    mixed = replace(even, table=even.table.assign(um_per_px=[4, 3] * 4))
+    before, after = (METHODS["lpq-rf"].features(one, QUICK).X for one in (even, mixed))
+    assert (before[::2] == after[::2]).all()
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,33 @@ def test_a_plane_that_most_species_lack_still_gives_answers(wood):
         json.dumps(patchy.identify(paths.iloc[0], plane).as_json(), allow_nan=False)
 
 
+def test_a_species_without_references_in_the_plane_is_never_ruled_out(wood):
+    table, absent = wood.table, wood.species[0]
+    hidden = (table["species"] == absent) & (table["plane"] == "transverse")
+    patchy = Identifier.train(wood.subset(~hidden), parameters=SETTINGS)
+    for path in table.loc[hidden, "path"]:
+        answer = patchy.identify(path, "transverse", level=0.5)
+        chances = {one.species: one.probability for one in answer.candidates}
+        assert absent in answer.set and absent in answer.notes[-1]
+        assert chances[absent] == pytest.approx(1 / 3) and sum(chances.values()) == pytest.approx(1)
+        assert list(chances.values()) == sorted(chances.values(), reverse=True)
+    both = table[table["species"] == absent].head(2)
+    assert absent in patchy.identify(both["path"], both["plane"], level=0.5).set
+
+    one_plane = Identifier.train(wood.subset(~hidden), parameters=SETTINGS.but(planes="transverse"))
+    assert absent in one_plane.identify(path).notes[-1]
+
+
+def test_a_query_is_cut_to_the_field_of_its_references(wood):
+    first = wood.species[0]
+    mixed = transverse(wood, um_per_px=lambda table: np.where(table["species"] == first, 2, 4))
+    identifier = Identifier.train(mixed, parameters=SETTINGS)
+    framed = read_image(mixed.table["path"].iloc[-1])
+    whole = identifier.look(framed, um_per_px=4)[0]
+    framed[:24], framed[:, -24:] = 0, 1  # outside the central 192 µm
+    assert identifier.look(framed, um_per_px=4)[0].distances == pytest.approx(whole.distances)
+
+
 def test_repeating_an_image_adds_no_evidence_and_a_higher_level_no_fewer_species(wood, identifier):
     seen = identifier.look(wood.table["path"][0])
     twice, five_times = (
@@ -154,7 +181,7 @@ def test_damaged_and_newer_models_are_refused(model, tmp_path):
         path.write_bytes(content)
         with pytest.raises(WoodlibError, match="damaged"):
             Identifier.load(path)
-    for change, message in (({"format": 2}, "Upgrade woodlib"), ({"species": ["a"]}, "damaged")):
+    for change, message in (({"format": 99}, "Upgrade woodlib"), ({"species": ["a"]}, "damaged")):
         with zipfile.ZipFile(model) as good, zipfile.ZipFile(path, "w") as bad:
             bad.writestr("model.json", json.dumps(json.loads(good.read("model.json")) | change))
             for name in good.namelist()[1:]:

@@ -4,8 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from woodlib import MultiViewRandomForest, WoodlibError
-from woodlib.models.forest import VoteForest
-from woodlib.models.mvrf import OutOfBagVotes
+from woodlib.models.forest import VoteForest, vote_shares
 from woodlib.models.tuning import RbfSvm
 
 
@@ -54,7 +53,7 @@ def test_grouped_stacking_hears_nothing_from_the_rows_tree(blobs, watched_stacke
 
 def test_a_row_that_was_never_out_of_bag_gets_equal_shares(blobs):
     X, y, _ = blobs()
-    votes = OutOfBagVotes(VoteForest(1, random_state=0)).fit_transform(X, y)
+    votes = vote_shares(VoteForest(1, random_state=0).fit(X, y).oob_votes_, 4)
     assert set(votes.ravel()) == {0, 0.25, 1}
     assert votes.sum(axis=1) == pytest.approx(1)
 

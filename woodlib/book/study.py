@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woodlib import cache
 from woodlib.book.chapter import Page
 from woodlib.book.published import published
 from woodlib.collection import Collection
@@ -16,7 +15,7 @@ from woodlib.errors import Unsupported
 from woodlib.evaluation import Predictions, bootstrap_interval, make_folds, predict
 from woodlib.features.table import FeatureTable, feature_table, sample_rows, units
 from woodlib.methods import METHODS, lpq_extractor
-from woodlib.models.mvrf import OutOfBagVotes
+from woodlib.models.forest import vote_shares
 from woodlib.parameters import Parameters
 
 CONCATENATIONS = {2: "two planes", 3: "three planes"}
@@ -91,8 +90,8 @@ def predict_models(
 
 def out_of_bag(features: FeatureTable, parameters: Parameters) -> pd.Series:
     """For each row, whether the decision trees that never drew it name its species."""
-    [(voter, _)], _ = METHODS["lpq-rf"].estimator(parameters, 1).stages(features.X.shape[1])
-    votes = cache.remember(OutOfBagVotes.fit_transform, voter, features.X, features.y)
+    forest = METHODS["lpq-rf"].estimator(parameters, 1).fit(features.X, features.y)
+    votes = vote_shares(forest.oob_votes_, len(forest.classes_))
     return pd.Series(np.unique(features.y)[votes.argmax(axis=1)] == features.y)
 
 

@@ -152,7 +152,7 @@ def _write(table: pd.DataFrame, out: Path) -> None:
         write_csv(table, draft)
         new = draft.read_bytes()
         old = out.read_bytes() if out.exists() else new
-        if old != new and not cache.has(cache.entry("drafts", old)):
+        if old != new and not cache.load(cache.entry("drafts", old)):
             raise WoodlibError(
                 f"{out} is there already, and may hold your own edits. Move it, or choose "
                 "another name."

@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -30,25 +31,26 @@ def examine(source: ImageSource) -> Facts:
         levels, white = source.levels()
     except ImageError as fault:
         return Facts(fault=fault.args[1])
+    darkest, brightest, *_ = cv2.minMaxLoc(levels)
+    height, width = levels.shape
+    return Facts(height, width, digest_of(levels, white), darkest / white, brightest / white)
+
+
+def digest_of(levels: np.ndarray, white: int) -> str:
     if white == 65535 and not np.any(levels[0] % 257) and not np.any(levels % 257):
         levels, white = (levels // 257).astype(np.uint8), 255  # it reads as its 8-bit twin
     digest = hashlib.sha256(f"{levels.shape}{white}".encode())
     digest.update(np.ascontiguousarray(levels).data)
-    darkest, brightest, *_ = cv2.minMaxLoc(levels)
-    height, width = levels.shape
-    return Facts(height, width, digest.hexdigest()[:32], darkest / white, brightest / white)
+    return digest.hexdigest()[:32]
 
 
 def scan(sources: Sequence[ImageSource], n_jobs: int) -> list[Facts]:
     """`examine` of each source. A file is decoded again only if it, or the code, has changed."""
     signatures = {path: _signature(path) for path in {source.path for source in sources}}
     # The cache holds one record a folder: a record an image would be slower to open than to make.
-    code = cache.key(examine)
     folders = {path: path.rpartition(os.sep)[0] for path in signatures}
-    entries = {folder: cache.entry("images", code, folder) for folder in set(folders.values())}
-    records: dict[str, dict] = {
-        folder: cache.load(at) if cache.has(at) else {} for folder, at in entries.items()
-    }
+    entries = {folder: cache.entry("images", examine, folder) for folder in set(folders.values())}
+    records: dict[str, dict] = {folder: cache.load(at) or {} for folder, at in entries.items()}
     facts = {}
     for source in sources:
         signature, known = records[folders[source.path]].get(source, (None, None))
@@ -67,7 +69,8 @@ def scan(sources: Sequence[ImageSource], n_jobs: int) -> list[Facts]:
                 changed.add(folder := folders[source.path])
                 records[folder][tuple(source)] = signatures[source.path], tuple(fact)
         for folder in changed:
-            cache.store(entries[folder], records[folder])
+            with suppress(OSError):  # an audit needs no cache
+                cache.store(entries[folder], records[folder])
     return [facts[source] for source in sources]
 
 

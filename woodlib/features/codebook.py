@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from woodlib import cache
 from woodlib.errors import Unsupported
 from woodlib.parallel import one_thread
 
@@ -43,16 +44,7 @@ class BagOfFeatures(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Sequence[Any], y: ArrayLike | None = None) -> Self:
-        seed = check_random_state(self.random_state).randint(2**31)
-        kmeans = MiniBatchKMeans(
-            self.codebook_size,
-            batch_size=self.batch_size,
-            n_init=1,
-            compute_labels=False,
-            random_state=seed,
-        )
-        with one_thread():  # on batches this small, threads only wait for each other
-            self.codebook_ = kmeans.fit(self._sample(X, seed)).cluster_centers_
+        self.codebook_ = cache.shared(clone(self)._cluster, X)
         self.area_ = float(np.median([getattr(image, "area", 1) for image in X]))
         return self
 
@@ -72,15 +64,32 @@ class BagOfFeatures(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Sequence[Any]) -> np.ndarray:
         check_is_fitted(self)
+        bare = clone(self)  # without what a pipeline leaves on its steps
+        bare.codebook_, bare.area_ = self.codebook_, self.area_
+        return cache.shared(bare._count, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array([f"codeword{number}" for number in range(self.codebook_size)], object)
+
+    def _cluster(self, X: Sequence[Any]) -> np.ndarray:
+        seed = check_random_state(self.random_state).randint(2**31)
+        kmeans = MiniBatchKMeans(
+            self.codebook_size,
+            batch_size=self.batch_size,
+            n_init=1,
+            compute_labels=False,
+            random_state=seed,
+        )
+        with one_thread():  # on batches this small, threads only wait for each other
+            return kmeans.fit(self._sample(X, seed)).cluster_centers_
+
+    def _count(self, X: Sequence[Any]) -> np.ndarray:
         histograms = np.empty((len(X), self.codebook_size))
         with one_thread():
             for row, image in zip(histograms, X, strict=True):
                 row[:] = np.bincount(self.codewords(image), minlength=self.codebook_size)
                 row *= self.area_ / getattr(image, "area", self.area_)
         return histograms
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return np.array([f"codeword{number}" for number in range(self.codebook_size)], object)
 
     def _sample(self, X: Sequence[Any], seed: int) -> np.ndarray:
         """Each keypoint has the same chance. Images are opened one at a time."""

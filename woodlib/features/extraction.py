@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import psutil
 
-from woodlib import cache
+from woodlib import cache, keys
 from woodlib.errors import Unsupported, some_of
 from woodlib.features.preparation import PlannedImage
 from woodlib.imagefile import MAX_PIXELS
@@ -34,25 +34,51 @@ class Extractor:
     side: int | None = None
 
 
-def extract(images: Sequence[PlannedImage], extractor: Extractor, n_jobs: int = -1) -> list[Path]:
-    """For each image, the cache entry that lists a description of each of its tiles."""
+@dataclass(frozen=True)
+class Description:
+    """What `describe` makes of each tile of an image."""
+
+    image: PlannedImage
+    describe: Callable[[np.ndarray], Any]
+    entry: Path | None
+    in_memory: list[Any] | None = None  # where there can be no entry
+
+    @property
+    def cache_key(self) -> Any:
+        return self.entry.name if self.entry else self.in_memory
+
+    def load(self) -> list[Any]:
+        """From the cache; or computed again, if its entry was damaged or deleted."""
+        tiles = self.in_memory or cache.load(self.entry)
+        if tiles is None:
+            tiles = [self.describe(tile) for tile in self.image.tiles()]
+            cache.store(self.entry, tiles)
+        return tiles
+
+
+def extract(
+    images: Sequence[PlannedImage], extractor: Extractor, n_jobs: int = -1
+) -> list[Description]:
+    """A description of each image, ready to load."""
     _check_sizes(images, extractor)
-    recipe = cache.key(_describe, extractor.describe)
-    entries = [cache.entry("features", recipe, image.digest, image.preparation) for image in images]
-    waiting = {
-        entry: (image, extractor.describe, entry)
-        for image, entry in zip(images, entries, strict=True)
-        if not cache.has(entry)
-    }
+    recipe = keys.key(Description, extractor.describe)
+    descriptions = []
+    for image in images:
+        parts = (recipe, image.digest, repr(image.preparation))
+        entry = cache.entry("features", *parts) if recipe else None
+        descriptions.append(Description(image, extractor.describe, entry))
+    new = [at for at, one in enumerate(descriptions) if not (one.entry and one.entry.exists())]
     workers = min(joblib.effective_n_jobs(n_jobs), _workers_that_fit(images, extractor))
-    run_all(_describe, list(waiting.values()), workers, extractor.name, threads=True, batch=8)
-    return entries
+    tasks = [descriptions[at] for at in new]
+    done = run_all(_make_ready, tasks, workers, extractor.name, threads=True, batch=8)
+    for at, ready in zip(new, done, strict=True):
+        descriptions[at] = ready
+    return descriptions
 
 
-def _describe(task: tuple[PlannedImage, Callable[[np.ndarray], Any], Path]) -> None:
-    image, describe, entry = task
-    if not cache.has(entry):  # another run may have got there meanwhile
-        cache.store(entry, [describe(tile) for tile in image.tiles()])
+def _make_ready(description: Description) -> Description:
+    tiles = description.load()
+    return description if description.entry else replace(description, in_memory=tiles)
 
 
 def _check_sizes(images: Sequence[PlannedImage], extractor: Extractor) -> None:

@@ -1,12 +1,16 @@
 """How each image of a collection is brought to the working scale before it is described."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from woodlib.collection import Collection
-from woodlib.errors import Unsupported, WoodlibError
+from woodlib.collection.scan import digest_of
+from woodlib.errors import Unsupported, WoodlibError, some_of
+from woodlib.features.magnification import NOTICEABLE, coarsest_usual, giveaway, odd_ones
 from woodlib.imagefile import ImageSource
 from woodlib.images import (
     GRIDS,
@@ -29,6 +33,7 @@ class Preparation:
     augment: str = "whole"
     random_state: int = 0
     soft: bool = False  # among images of mixed magnification
+    field: float | None = None  # the side in µm that `box` was held to, among those too
 
     def tiles(self, image: np.ndarray) -> list[np.ndarray]:
         working = working_image(image[self.box], self.factor, self.soft, self.random_state)
@@ -53,28 +58,38 @@ class PlannedImage:
 
     def tiles(self) -> list[np.ndarray]:
         levels, white = self.source.levels()
+        if digest_of(levels, white) != self.digest:  # its features would pass for the old image's
+            raise WoodlibError(
+                f"{self.name} has changed since the collection was loaded. Load it again."
+            )
         # Where no resampling needs fractions, 8-bit pixels are quicker to stretch as they are.
         as_is = levels.dtype == np.uint8 and self.preparation.factor == 1
         as_is &= not self.preparation.soft
         return self.preparation.tiles(levels if as_is else np.divide(levels, white, dtype="f4"))
 
 
+class PlanePlan(NamedTuple):
+    images: list[PlannedImage]  # in table order
+    resolution: float | None  # the working µm/px
+    notes: list[str]
+
+
 def working_resolution(
     images: pd.DataFrame, own: float | None, asked: float | None = None
 ) -> float | None:
-    """The µm/px for one plane's images: the method's `own`, unless an image is coarser."""
-    coarsest = float(images["um_per_px"].max())
-    if np.isnan(coarsest):
+    """The µm/px for one plane's images: the method's `own`, unless they are coarser."""
+    if images["um_per_px"].isna().all():
         if asked:
             raise WoodlibError(
                 f"resolution={asked:g} needs the images' own. Add an um_per_px column to the "
                 "manifest, or leave resolution out."
             )
         return None
+    coarsest = coarsest_usual(images)
     if asked and asked < coarsest * (1 - SAME_RESOLUTION):
-        name = images["name"].iloc[images["um_per_px"].argmax()]
+        name = images.loc[images["um_per_px"] == coarsest, "name"].iloc[0]
         raise WoodlibError(
-            f"{name} has {coarsest:g} µm/px, and images are never enlarged. "
+            f"{name} has {coarsest:g} µm/px, and a collection is never enlarged. "
             f"Give a resolution of at least {coarsest:g}, not {asked:g}."
         )
     return asked or max(coarsest, own or 0)
@@ -87,8 +102,8 @@ def plan_plane(
     own_resolution: float | None,
     shrink: float = 1,
     side: int | None = None,
-) -> tuple[list[PlannedImage], float | None, list[str]]:
-    """A plan for each image of the plane, in table order; the working resolution; and notes."""
+) -> PlanePlan:
+    """A plan for each image of the plane."""
     part = collection.subset(collection.table["plane"] == plane)
     images = part.table
     if images.empty:
@@ -101,32 +116,39 @@ def plan_plane(
         own_resolution, reduction = _keeping(side, images, boxes, own_resolution)
         shrink *= reduction
     resolution = working_resolution(images, own_resolution, parameters.resolution)
-    notes, soft = [], False
-    if resolution and images["um_per_px"].max() > images["um_per_px"].min() * (1 + SAME_RESOLUTION):
-        # Reduced threefold or more, an image keeps no trace of its own pixels.
-        if soft := bool(images["um_per_px"].max() > resolution * shrink / 3):
-            notes.append(
-                f"The {plane} images differ in magnification. So that their finest detail cannot "
-                "give a species away, all were softened alike, and given the same faint noise."
+    notes, soft, field = [], False, None
+    if resolution and (odd := odd_ones(images)).any():
+        listed = some_of(f"{one.name} ({one.um_per_px:g})" for one in images[odd].itertuples())
+        note = (
+            f"{odd.sum()} of the {len(images)} {plane} images differ from the usual "
+            f"{images['um_per_px'][~odd].median():g} µm/px: {listed}. "
+        )
+        if giveaway(images) <= NOTICEABLE:
+            note += (
+                "Their magnification cannot move a score noticeably, so they were only rescaled."
             )
-        whole, field = boxes, _common_field(images, boxes)
-        sides = np.ceil(field / images["um_per_px"]).astype(int)
-        boxes = [centre(box, kept) for box, kept in zip(whole, sides, strict=True)]
-        if cut := sum(box != before for box, before in zip(boxes, whole, strict=True)):
-            notes.append(
-                f"The {plane} images differ in magnification. So that the size of the field "
-                f"cannot give a species away, {cut} were cut to their central {field:.0f} µm."
+        else:
+            field = _common_field(images, boxes)
+            scales = zip(boxes, images["um_per_px"], strict=True)
+            boxes = [centre(box, math.ceil(field / um_per_px)) for box, um_per_px in scales]
+            note += (
+                "So that magnification cannot give a species away, no image keeps more than its "
+                f"central {field:.0f} µm"
             )
+            # Reduced threefold or more, an image keeps no trace of its own pixels.
+            soft = coarsest_usual(images) > resolution * shrink / 3
+            note += ", and all were softened alike and given the same faint noise." if soft else "."
+        notes.append(note)
     augment = parameters.augment or "whole"
     planned = []
     for image, source, box in zip(images.itertuples(), part.sources(), boxes, strict=True):
-        factor = scale_factor(image.um_per_px, resolution) / shrink
+        factor = float(scale_factor(image.um_per_px, resolution) / shrink)
         # Where there is noise, each image gets its own.
         seed = parameters.seed + int(image.digest[:8], 16) if soft or augment == "ogrn" else 0
-        preparation = Preparation(box, factor, augment, seed, soft)
+        preparation = Preparation(box, factor, augment, seed, soft, field)
         pixels = image.height * image.width
         planned.append(PlannedImage(image.name, image.digest, source, pixels, preparation))
-    return planned, resolution and resolution * shrink, notes
+    return PlanePlan(planned, resolution and resolution * shrink, notes)
 
 
 def _keeping(
@@ -139,7 +161,7 @@ def _keeping(
         reduction = float(np.median(shorter)) / side
         return None, reduction if reduction > worthwhile else 1
     resolution = min(own or np.inf, float(np.median(shorter * images["um_per_px"])) / side)
-    return round(resolution, 3) if resolution > worthwhile * images["um_per_px"].max() else None, 1
+    return round(resolution, 3) if resolution > worthwhile * coarsest_usual(images) else None, 1
 
 
 def _common_field(images: pd.DataFrame, boxes: list[tuple[slice, slice]]) -> float:

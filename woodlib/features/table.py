@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,26 +9,25 @@ import pandas as pd
 
 from woodlib import cache
 from woodlib.collection import Collection
+from woodlib.collection.table import SAMPLE
 from woodlib.errors import Unsupported, some_of
-from woodlib.features.extraction import Extractor, extract
+from woodlib.features.extraction import Description, Extractor, extract
 from woodlib.features.preparation import PlannedImage, plan_plane
 from woodlib.images import GRIDS
 from woodlib.parameters import Parameters
-
-SAMPLE = ["species", "tree", "sample"]
 
 
 @dataclass(frozen=True)
 class OnDisk:
     """A tile's keypoints, left in the cache until they are needed: a collection has millions."""
 
-    entry: str
+    description: Description
     tile: int
     count: int
     area: int
 
     def load(self) -> Any:
-        return cache.load(Path(self.entry))[self.tile]
+        return self.description.load()[self.tile]
 
     def __len__(self) -> int:
         return self.count
@@ -158,28 +156,25 @@ def feature_table(
     if rows.empty:
         raise Unsupported(f"No sample has all of {', '.join(planes)}. Set planes to fewer.")
     used = set(rows[list(planes)].to_numpy().ravel())
-    images = {image.name: image for plan in plans.values() for image in plan[0]}
+    images = {image.name: image for plan in plans.values() for image in plan.images}
     images = {name: image for name, image in images.items() if name in used}
-    entries = dict(
-        zip(images, extract([*images.values()], extractor, parameters.n_jobs), strict=True)
-    )
-    views = {plane: _gather(rows, plane, images, entries) for plane in planes}
+    described = extract([*images.values()], extractor, parameters.n_jobs)
+    by_name = {one.image.name: one for one in described}
+    views = {plane: _gather(rows, plane, by_name) for plane in planes}
     for plane in planes:
-        notes += plans[plane][2] + _note_on_empty(rows[plane], views[plane])
-    resolution = {plane: plans[plane][1] for plane in planes}
+        notes += plans[plane].notes + _note_on_empty(rows[plane], views[plane])
+    resolution = {plane: plans[plane].resolution for plane in planes}
     return FeatureTable(rows, views, resolution, augment, images, tuple(notes))
 
 
-def _gather(
-    rows: pd.DataFrame, plane: str, images: dict[str, PlannedImage], entries: dict[str, Path]
-) -> np.ndarray:
+def _gather(rows: pd.DataFrame, plane: str, by_name: dict[str, Description]) -> np.ndarray:
     view = np.empty(len(rows), object)
     for name, positions in rows.groupby(plane).indices.items():
-        described = cache.load(entries[name])
+        described = by_name[name].load()
         if not isinstance(first := described[0], np.ndarray):
-            area = int(np.prod(images[name].preparation.tile_shape))
+            area = int(np.prod(by_name[name].image.preparation.tile_shape))
             for tile, row in enumerate(positions):
-                view[row] = OnDisk(str(entries[name]), tile, len(described[tile]), area)
+                view[row] = OnDisk(by_name[name], tile, len(described[tile]), area)
             continue
         if view.dtype.hasobject:
             view = np.full((len(rows), *first.shape), np.nan, first.dtype)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +17,9 @@ from woodlib.errors import WoodlibError, some_of
 from woodlib.features.evidence import evidence
 from woodlib.identifier import storage
 from woodlib.identifier.answer import Answer, Candidate, Taxon
-from woodlib.identifier.view import Sighting, View, prepare, thumbnail
+from woodlib.identifier.view import Sighting, Steps, View, prepare, thumbnail
 from woodlib.imagefile import ImageSource
-from woodlib.models.calibration import Calibration, situation
+from woodlib.models.calibration import Calibration, Verdict, situation
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import run_all
 from woodlib.parameters import Parameters
@@ -125,20 +126,27 @@ class Identifier:
         if not 0 < level < 1:
             raise WoodlibError(f"The level cannot be {level:g}. Give a fraction, such as 0.9.")
         planes = [seen.plane for seen in sightings]
-        by_plane: dict[str, list[np.ndarray]] = {}
-        for seen in sightings:
-            by_plane.setdefault(seen.plane, []).append(seen.distances)
-        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
-        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
-        wanted = situation(list(by_plane), several=len(planes) > len(by_plane))
-        fallbacks = [wanted, situation(list(by_plane)), situation(planes[:1]), *self.calibrations]
-        used = next(name for name in fallbacks if name in self.calibrations)
-        verdict = self.calibrations[used].judge(distances[None], level)
-        probabilities, in_set, strangeness = (part[0] for part in verdict)
-        order = np.argsort(distances[0], kind="stable")
-        unfamiliar = bool(strangeness > 1)
+        distances, (probabilities, in_set, strangeness), used, wanted = self._judge(
+            sightings, level
+        )
+        # A plane cannot rule out a species that has no references in it. The other planes may.
+        judges = np.array([self.views[plane].judges for plane in planes]).T
+        for has in np.unique(judges[~judges.all(axis=1)], axis=0):
+            alike, able = (judges == has).all(axis=1), list(compress(sightings, has))
+            in_set[alike] |= self._judge(able, level)[1].in_set[alike] if able else True
+        unjudged = ~judges.any(axis=1)
+        if unjudged.any():  # nothing was learned about these, so they keep their even chance
+            probabilities *= (1 - unjudged.mean()) / probabilities[~unjudged].sum()
+            probabilities[unjudged] = 1 / len(self.species)
+        order = np.lexsort((distances, unjudged, -probabilities.round(12)))
+        in_set[order[0]], unfamiliar = True, bool(strangeness > 1)
 
         notes = self.notes + list(dict.fromkeys(seen.note for seen in sightings if seen.note))
+        if unjudged.any():
+            notes.append(
+                f"Without {' or '.join(dict.fromkeys(planes))} references, these species can be "
+                f"neither judged nor ruled out: {some_of(compress(self.species, unjudged))}."
+            )
         if used != wanted:
             notes.append(f"The references could not calibrate such a query ({wanted}).")
         chosen = [self.species[index] for index in order if in_set[index]]
@@ -179,6 +187,11 @@ class Identifier:
                 f"No coverage was measured for species with one {self.group_name}: "
                 f"{some_of(self.untested)}."
             )
+        if absent := sorted(set(self.score["untested_species"]) - set(self.species)):
+            notes.append(
+                f"The model has no images of {some_of(absent)} in its planes, so it can neither "
+                "name nor rule out such wood."
+            )
         return notes
 
     def summary(self) -> str:
@@ -198,6 +211,22 @@ class Identifier:
 
     def __repr__(self) -> str:
         return f"<Identifier: {self.summary().splitlines()[0]}>"
+
+    def _judge(
+        self, sightings: Sequence[Sighting], level: float
+    ) -> tuple[np.ndarray, Verdict, str, str]:
+        """The distance to each species and the verdict; the calibration used, and that wanted."""
+        by_plane: dict[str, list[np.ndarray]] = {}
+        for seen in sightings:
+            by_plane.setdefault(seen.plane, []).append(seen.distances)
+        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
+        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
+        planes = list(by_plane)
+        wanted = situation(planes, several=len(sightings) > len(planes))
+        fallbacks = [wanted, situation(planes), situation(planes[:1]), *self.calibrations]
+        used = next(name for name in fallbacks if name in self.calibrations)
+        verdict = self.calibrations[used].judge(distances[None], level)
+        return distances[0], Verdict(*(part[0] for part in verdict)), used, wanted
 
     def _planes(self, name: Any) -> Sequence[str]:
         """The planes that an image may show."""
@@ -235,14 +264,14 @@ class Identifier:
         pixels = _pixels(name, image)
 
         @cache  # planes mostly share their scale
-        def look(factor: float, soft: bool) -> tuple[np.ndarray, np.ndarray, bytes]:
-            prepared = prepare(name, pixels, self.crop, factor, soft)
+        def look(steps: Steps) -> tuple[np.ndarray, np.ndarray, bytes]:
+            prepared = prepare(name, pixels, self.crop, steps)
             return describe(prepared), evidence(prepared, copies=False), thumbnail(prepared)
 
         sightings = []
         for plane in planes:
             view = self.views[plane]
-            features, checks, picture = look(view.scale(name, pixels.shape, um_per_px), view.soft)
+            features, checks, picture = look(view.steps(name, pixels.shape, um_per_px))
             distances = view.distances(features, checks)
             note = view.note_on_scale(pixels.shape, um_per_px)
             sightings.append(Sighting(name, plane, distances, view.place(features), picture, note))

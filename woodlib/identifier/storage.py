@@ -11,7 +11,7 @@ import numpy as np
 from woodlib.errors import WoodlibError
 from woodlib.files import atomic
 
-FORMAT = 1
+FORMAT = 2
 KIND = "woodlib identifier"
 MAX_BYTES = 500_000_000  # unpacked
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from woodlib import cache
 from woodlib.collection import Collection, load_collection
+from woodlib.crossval import cross_predict
 from woodlib.errors import Unsupported, WoodlibError, suggest
 from woodlib.evaluation import check_support, evaluate
 from woodlib.features import deep
@@ -25,7 +25,7 @@ from woodlib.models.discriminant import NearestExample
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import one_thread
 from woodlib.parameters import SPLITS, Parameters
-from woodlib.splits import UnitFolds, cross_predict
+from woodlib.splits import UnitFolds
 
 METHODS = ("texture", "deep")
 MOST_REFERENCES = 2000  # of a plane
@@ -142,12 +142,12 @@ def _calibrations(tables: Tables, split: str, parameters: Parameters) -> dict[st
             flat = [by_plane[plane][tested].reshape(-1, len(names)) for plane in chosen]
             distances = pooled(flat).reshape(len(tested), 2, -1)
             truth, units = species[tested], unit[tested]
-            calibrations[situation(chosen)] = calibrate(distances, truth, len(set(units)))
+            calibrations[situation(chosen)] = calibrate(distances, truth, units)
             # Neighbouring samples of one tree stand for a query of several images.
             if len(pairs := np.flatnonzero(units[1:] == units[:-1])) >= _FEWEST_ROWS:
                 both = (distances[pairs] + distances[pairs + 1]) / 2
                 name = situation(chosen, several=True)
-                calibrations[name] = calibrate(both, truth[pairs], len(set(units[pairs])))
+                calibrations[name] = calibrate(both, truth[pairs], units[pairs])
     if not calibrations:
         raise Unsupported("No plane has two images of a species, so nothing can be calibrated.")
     return calibrations
@@ -176,11 +176,12 @@ def _view(
     extractor = find_method(method).extractor(parameters)
     small = replace(extractor, name="Thumbnails", describe=partial(thumbnail, side=side))
     planned = [table.images[name] for name in kept[plane]]
-    files = [cache.load(entry)[0] for entry in extract(planned, small, parameters.n_jobs)]
+    files = [one.load()[0] for one in extract(planned, small, parameters.n_jobs)]
     return View(
         resolution=table.resolution[plane],
         factor=planned[0].preparation.factor,
         soft=planned[0].preparation.soft,
+        field=planned[0].preparation.field,
         cameras=cameras.to_numpy(float).tolist(),
         references=[
             {"path": path, "species": species, "tree": None if pd.isna(tree) else tree}

@@ -30,6 +30,12 @@ class Sighting(NamedTuple):
     note: str
 
 
+class Steps(NamedTuple):
+    factor: float
+    soft: bool
+    side: float  # the most pixels that are kept each way, before resizing
+
+
 @dataclass(frozen=True)
 class View:
     resolution: float | None  # the working µm/px
@@ -44,11 +50,17 @@ class View:
     places: np.ndarray  # of the references, along them
     thumbnails: np.ndarray  # JPEG files, end to end
     ends: np.ndarray
+    field: float | None = None  # the side in µm that the references were cut to
 
-    def scale(self, name: str, shape: tuple[int, ...], um_per_px: float | None) -> float:
-        """The resizing that brings a query to the references' scale."""
+    @property
+    def judges(self) -> np.ndarray:
+        """Which species have references in this plane."""
+        return ~np.isnan(self.features.centres[:, 0])
+
+    def steps(self, name: str, shape: tuple[int, ...], um_per_px: float | None) -> Steps:
+        """What makes a query like the references."""
         if self.resolution is None:
-            return self.factor
+            return Steps(self.factor, self.soft, math.inf)
         if um_per_px is None:
             known = self._alike(shape) or [um for *_, um in self.cameras]
             if scale_factor(min(known), max(known)) != 1:
@@ -57,7 +69,8 @@ class View:
                     "so its own cannot be guessed. Give it with --um-per-px."
                 )
             um_per_px = known[0]
-        return scale_factor(um_per_px, self.resolution)
+        side = (self.field or math.inf) / um_per_px
+        return Steps(scale_factor(um_per_px, self.resolution), self.soft, side)
 
     def note_on_scale(self, shape: tuple[int, ...], um_per_px: float | None) -> str:
         if self.resolution is None:
@@ -93,11 +106,10 @@ class View:
         return self.thumbnails[self.ends[row - 1] if row else 0 : self.ends[row]].tobytes()
 
 
-def prepare(
-    name: str, image: np.ndarray, crop: list[float] | None, factor: float, soft: bool
-) -> np.ndarray:
+def prepare(name: str, image: np.ndarray, crop: list[float] | None, steps: Steps) -> np.ndarray:
     """Treat a query as the references were treated."""
-    image = image[centre(crop_box(image.shape, crop), math.ceil(MAX_SIDE / factor))]
+    factor, soft, side = steps
+    image = image[centre(crop_box(image.shape, crop), math.ceil(min(side, MAX_SIDE / factor)))]
     if round(min(image.shape) * factor) < MIN_SIDE:
         raise WoodlibError(
             f"{name}: Once cropped and brought to the model's scale, it is under {MIN_SIDE} "

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from woodlib.crossval import fit_with_groups
 from woodlib.errors import Unsupported
-from woodlib.splits import group_argument
 
 SAME_GENUS, SAME_FAMILY, UNRELATED = 1.0, 1.25, 1.5
 
@@ -51,7 +51,7 @@ class CostSensitive(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.cost = cost
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        self.estimator_ = clone(self.estimator).fit(X, y, **group_argument(self.estimator, groups))
+        self.estimator_ = fit_with_groups(clone(self.estimator), X, y, groups)
         self.classes_ = self.estimator_.classes_
         return self
 

@@ -10,6 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from woodlib.models.gaussians import Gaussians, fit_gaussians, joined, nearest_of_each, pooled
 
+# With none of the allowance, species with one tree are named too seldom, and with all of it too
+# often. With half, they are named about as often as they occur: see benchmarks/few_trees.py.
+ALLOWED = 0.5
+
 
 class Discriminant(ClassifierMixin, BaseEstimator):
     """Linear discriminant analysis with shrinkage, in which every species counts alike.
@@ -70,7 +74,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def _allowances(
         self, fitted: Gaussians, view: np.ndarray, species: np.ndarray, groups: np.ndarray
     ) -> np.ndarray:
-        """By how much the distance to each species is too long, on average.
+        """A share of the amount by which the distance to each species is too long, on average.
 
         The mean of m trees misses the species' true mean, and that adds (the variance between
         trees) / m to every distance from it. With hundreds of features this is enough to lose a
@@ -96,7 +100,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
                 images, trees = view[species == one, 0], tree[species == one]
                 each = np.array([images[trees == t].mean(axis=0) for t in range(counts[one])])
                 variances.append(whiten(each).var(axis=0, ddof=1).mean() * in_our_units)
-        return np.median(variances or [0]) / counts
+        return ALLOWED * np.median(variances or [0]) / counts
 
     def _views(self, X: ArrayLike) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each plane: the features of the samples that have it, and which those are."""

@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from woodlib import cache
 from woodlib.errors import WoodlibError
 from woodlib.models.decision_tree import descend, grow
 
@@ -49,20 +50,8 @@ class VoteForest(ClassifierMixin, BaseEstimator):
         rows, species = validate_data(self, X, y, dtype=np.float32, order="C")
         check_classification_targets(species)
         self.classes_, labels = np.unique(species, return_inverse=True)
-        n, width = rows.shape
-        tried = self._features_per_split(width)
-        ranks = np.array([np.unique(column, return_inverse=True)[1] for column in rows.T], "i4")
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        self.nodes_ = []
-        self.oob_votes_ = np.empty((n, self.forest_size), np.int32)
-        importance = np.zeros(width)
-        for number in range(self.forest_size):
-            draws = np.bincount(rng.integers(n, size=n), minlength=n)
-            *nodes, decrease = grow(rows, ranks, labels, draws, tried, rng)
-            self.nodes_.append(nodes)
-            self.oob_votes_[:, number] = np.where(draws, NO_VOTE, descend(rows, *nodes))
-            importance += decrease / (decrease.sum() or 1)
-        self.feature_importances_ = importance / (importance.sum() or 1)
+        grown = cache.shared(clone(self)._grow, rows, labels)
+        self.nodes_, self.oob_votes_, self.feature_importances_ = grown
         return self
 
     def votes(self, X: ArrayLike) -> np.ndarray:
@@ -77,6 +66,21 @@ class VoteForest(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _grow(self, rows: np.ndarray, labels: np.ndarray) -> tuple[list, np.ndarray, np.ndarray]:
+        n, width = rows.shape
+        tried = self._features_per_split(width)
+        ranks = np.array([np.unique(column, return_inverse=True)[1] for column in rows.T], "i4")
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        all_nodes, importance = [], np.zeros(width)
+        oob_votes = np.empty((n, self.forest_size), np.min_scalar_type(-1 - labels.max()))
+        for number in range(self.forest_size):
+            draws = np.bincount(rng.integers(n, size=n), minlength=n)
+            *nodes, decrease = grow(rows, ranks, labels, draws, tried, rng)
+            all_nodes.append(nodes)
+            oob_votes[:, number] = np.where(draws, NO_VOTE, descend(rows, *nodes))
+            importance += decrease / (decrease.sum() or 1)
+        return all_nodes, oob_votes, importance / (importance.sum() or 1)
 
     def _features_per_split(self, width: int) -> int:
         named = {"sqrt": math.isqrt(width), "log2": max(1, int(math.log2(width))), None: width}
@@ -106,7 +110,7 @@ def accuracy_by_forest_size(votes: np.ndarray, labels: np.ndarray) -> np.ndarray
 
     `labels` are positions in the forest's `classes_`.
     """
-    counts = np.zeros((len(votes), max(votes.max(), labels.max()) + 1), np.int32)
+    counts = np.zeros((len(votes), max(int(votes.max()), labels.max()) + 1), np.int32)
     accuracy = np.full(votes.shape[1], np.nan)
     for number, column in enumerate(votes.T):
         voting = np.flatnonzero(column != NO_VOTE)

@@ -1,8 +1,8 @@
 """Writing a simulated collection: its images, their manifest, and the truth about each tree."""
 
-import json
 import os
 import shutil
+import uuid
 from dataclasses import asdict, dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from woodlib import cache
 from woodlib.errors import WoodlibError, some_of
-from woodlib.files import _LEDGER, _digests, publishing, write_csv
+from woodlib.files import altered, publishing, write_csv
 from woodlib.parallel import run_all
 from woodlib.parameters import PLANES, Parameters
 from woodlib.simulate.chance import stream
@@ -97,11 +97,17 @@ def simulated_collection(*, n_jobs: int = -1, **options: Any) -> Path:
     It takes the options of `simulate`, but has masks unless you say `masks=False`.
     """
     checked, n_jobs = _checked(**options), Parameters(n_jobs=n_jobs).n_jobs
-    folder = cache.entry("simulated", _write, repr(checked))
-    if not cache.has(folder / "manifest.csv"):
+    # With the simulator edited, there is no entry that another run could trust.
+    unshared = cache.folder() / "simulated" / uuid.uuid4().hex
+    folder = cache.entry("simulated", _write, repr(checked)) or unshared
+
+    def whole() -> bool:
+        return (folder / "manifest.csv").exists() and not any(altered(folder, _WRITTEN))
+
+    if not whole():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
-            if not cache.has(folder / "manifest.csv"):
+            if not whole():
                 shutil.rmtree(folder, ignore_errors=True)
                 _write(folder, checked, n_jobs)
     return folder
@@ -162,19 +168,12 @@ def _write(folder: Path, options: _Options, n_jobs: int) -> Path:
 def _refuse_other_files(folder: Path) -> None:
     if not folder.is_dir():
         return
-    ledger = folder / _LEDGER
-    ours = json.loads(ledger.read_text("utf-8")) if ledger.exists() else {}
     others = [
         entry.name
         for entry in folder.iterdir()
         if entry.name not in (*_WRITTEN, ".DS_Store") and not entry.name.startswith(".woodlib-")
     ]
-    others = others or [
-        name
-        for name, digest in _digests(folder, _WRITTEN).items()
-        if digest not in ours.get(name, [])
-    ]
-    if others:
+    if others := others or altered(folder, _WRITTEN)[0]:
         raise WoodlibError(
             f"{folder} holds {some_of(sorted(others), 5)}, which the simulator did not write or "
             "which changed since. Give a new or empty folder."
