@@ -12,6 +12,12 @@ class Unsupported(WoodlibError):
     """Sound data that cannot support this experiment: one plane, no tree ids, and the like."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV and libjpeg raise their usual errors for it, and tell it only by their words."""
+    signs = ("Insufficient memory", "bad_alloc", "bad allocation")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among the `known` ones.
 
