@@ -7,6 +7,7 @@ import numpy as np
 
 from woodlib.errors import WoodlibError, suggest
 from woodlib.imagefile import read_image as read_image
+from woodlib.pixels import fractions
 
 GRIDS = {"whole": (1, 1), "halves": (2, 1), "quarters": (2, 2), "ogrn": (2, 2)}  # rows, columns
 # Resolutions this close count as one: resampling would change an image more than it mends.
@@ -31,7 +32,9 @@ def stretch(image: np.ndarray, saturation: float = 0.01) -> np.ndarray:
     image = image.astype(np.float32, copy=False)
     # A histogram finds both percentiles several times as fast as a partial sort. Over [0, 1], its
     # bins are exactly the levels of an 8-bit or 16-bit file.
-    low, high = min(0, float(image.min())), max(1, float(image.max()))
+    low, high = min(float(image.min()), 0), max(float(image.max()), 1)
+    if not np.isfinite(high - low):
+        raise WoodlibError("The image holds NaN or infinite values. Replace them first.")
     half = (high - low) / (_LEVELS - 1) / 2
     counts = cv2.calcHist([image], [0], None, [_LEVELS], [low - half, high + half])
     return _spread(image, np.linspace(low, high, _LEVELS, dtype=np.float32), counts, saturation)
@@ -126,6 +129,7 @@ def tiles(image: np.ndarray, augment: str = "whole", random_state: int = 0) -> l
     """
     if augment not in GRIDS:
         raise WoodlibError(f"There is no tiling {augment!r}. {suggest(augment, GRIDS)}")
+    image = fractions(image)
     rows, columns = GRIDS[augment]
     height, width = image.shape[0] // rows, image.shape[1] // columns
     cut = [

@@ -6,6 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from woodlib.pixels import fractions
+
 SETTINGS = {"nOctaveLayers": 2, "contrastThreshold": 0.06, "edgeThreshold": 10, "sigma": 1.6}
 MAX_PIXELS = 20_000_000
 BYTES_PER_PIXEL = 200  # OpenCV doubles the image, and keeps its whole scale space as floats
@@ -26,13 +28,14 @@ class Keypoints:
 
 
 def sift(image: np.ndarray) -> Keypoints:
-    """The keypoints of a grey image with values in [0, 1]. A plain image has none.
+    """The keypoints of a grey image, of floats or integers. A plain image has none.
 
     >>> sift(np.zeros((50, 50))).descriptors.shape
     (0, 128)
     """
     detector = cv2.SIFT.create(nfeatures=0, descriptorType=cv2.CV_8U, **SETTINGS)  # type: ignore
-    found, descriptors = detector.detectAndCompute(cv2.convertScaleAbs(image, alpha=255), None)
+    levels = cv2.convertScaleAbs(fractions(image), alpha=255)
+    found, descriptors = detector.detectAndCompute(levels, None)
     places = np.array([(*point.pt, point.size, point.angle) for point in found], np.float32)
     return Keypoints(places.reshape(-1, 4), descriptors if found else np.empty((0, 128), np.uint8))
 

@@ -10,6 +10,7 @@ from woodlib.features.lpq import decorrelation, kernels, lpq
 from woodlib.features.structure import arrangement, granulometry, pyramid
 from woodlib.features.upright import turn, upright
 from woodlib.images import rescale
+from woodlib.pixels import fractions
 
 LEVELS = 3
 WINDOWS = (3, 7)
@@ -41,7 +42,7 @@ def texture(image: np.ndarray, copies: bool = True) -> np.ndarray:
     >>> texture(np.random.default_rng(0).random((64, 64), "f4")).shape
     (9, 708)
     """
-    image = upright(image)
+    image = upright(fractions(image))
     perturbed = (perturb(image) for perturb in PERTURBATIONS.values() if copies)
     return np.array([describe(image), *map(describe, perturbed)], np.float32)
 
