@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -108,3 +109,15 @@ def test_check_exits_with_1_only_for_an_error(woodlib, wood, changed):
     assert (code, counts) == (0, [60, 20, 10, 4])
     code, out = woodlib("check", changed(lambda m: m.replace(m["path"][0], "gone.jpg")), "--json")
     assert (code, json.loads(out)["problems"][0]["severity"]) == (1, "error")
+
+
+def test_a_name_outside_the_code_page_of_stdout_is_printed_whole(changed):
+    folder = changed(lambda rows: rows.replace({"species": {rows["species"][0]: "Cà ổi"}}))
+    command = [sys.executable, "-m", "woodlib", "check", folder]
+    said = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert "Cà ổi" in said.decode("utf-8")
+
+
+def test_running_out_of_memory_is_one_message(woodlib, monkeypatch):
+    monkeypatch.setattr("woodlib.cli.app", lambda **_: bytearray(2**60))
+    assert woodlib("check")[0].startswith("Error: There is not enough memory.")

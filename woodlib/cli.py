@@ -1,11 +1,12 @@
 """The `woodlib` command: its subcommands, and errors as one message without a traceback."""
 
+import io
 import sys
 
 import typer
 
 from woodlib.commands import book, collection, evaluate, identifier
-from woodlib.errors import WoodlibError
+from woodlib.errors import WoodlibError, is_out_of_memory
 
 app = typer.Typer(
     help="Identify wood species from microscope images, and build the book that teaches it.\n\n"
@@ -31,6 +32,10 @@ for command in (
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives a pipe or a file its legacy code page, which cannot hold every name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="woodlib")
     except WoodlibError as error:
@@ -40,4 +45,11 @@ def main() -> None:
         sys.exit(
             f"Error: {place}{error.strerror or error}. Check the path, its permissions and the "
             "free space there and in the cache (WOODLIB_CACHE), then run it again."
+        )
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit(
+            "Error: There is not enough memory. Close other programs, lower n_jobs, or choose a "
+            "coarser resolution, then run it again."
         )
