@@ -22,6 +22,11 @@ from woodlib.files import from_spreadsheet_text
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 MAX_BYTES = 200_000_000
 _TITLE_ROWS = 100
+# Excel's plain CSV on Western, Japanese and Chinese Windows. The file does not say which it is.
+_CODE_PAGES = ("cp1252", "cp932", "gb18030")
+_WORD = re.compile(rb"(?:[\x80-\x9f].|[A-Za-z\xa0-\xff])+")
+# What a wrong code page leaves: stray signs, Japanese inside a Latin word, or a run of accents.
+_GARBLED = re.compile("[\\ue000-\\uf8ff\\ufffdƒ‡ˆ‹Ÿ]|[a-z][一-鿿][a-z]|[ｦ-ﾟ][a-z]|[\\xa1-\\xff]{4}")
 
 Rows = list[list[str]]
 
@@ -79,16 +84,34 @@ def _find_header(rows: Rows, required: Sequence[str]) -> tuple[int, int]:
     return max(marks)[0], marks.index(max(marks))
 
 
-def _text_rows(path: Path, required: Sequence[str], problems: list[Problem]) -> Rows:
+def _text(path: Path, problems: list[Problem]) -> str:
+    import chardet
     from bs4.dammit import UnicodeDammit
 
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
-    text = (decoded.unicode_markup or "").rstrip("\0\x1a")
+    data = path.read_bytes()
+    # A manifest is nearly all ASCII, which would drown the few words that tell its code page.
+    telling = b" ".join(word for word in dict.fromkeys(_WORD.findall(data)) if not word.isascii())
+    guess = chardet.detect(
+        telling, include_encodings=_CODE_PAGES, compat_names=False, empty_input_encoding="cp1252"
+    )
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", str(guess["encoding"])])
+    text, encoding = (decoded.unicode_markup or "").rstrip("\0\x1a"), decoded.original_encoding
     if "\0" in text:
         raise WoodlibError("It is not text. Save it as 'CSV UTF-8', or as a workbook named .xlsx.")
-    if not text.isascii() and not str(decoded.original_encoding).startswith("utf"):
-        advice = "If accents look wrong, save it as 'CSV UTF-8'."
-        problems.append(warning(path, f"It was read as {decoded.original_encoding}. {advice}"))
+    if not text.isascii() and not str(encoding).startswith("utf"):
+        words = dict.fromkeys(word for word in re.split(r"[\s,;|]", text) if not word.isascii())
+        if garbled := [word for word in words if _GARBLED.search(word)]:
+            raise WoodlibError(
+                f"Its encoding cannot be told: the likeliest, {encoding}, gives "
+                f"{some_of(map(repr, garbled), most=3)}. Save it as 'CSV UTF-8'."
+            )
+        cause = f"It names no encoding. Read as {encoding}, it has {some_of(words, most=3)}."
+        problems.append(warning(path, f"{cause} If that looks wrong, save it as 'CSV UTF-8'."))
+    return text
+
+
+def _text_rows(path: Path, required: Sequence[str], problems: list[Problem]) -> Rows:
+    text = _text(path, problems)
 
     def split(delimiter: str, most: int | None = None) -> Rows:
         rows: Rows = []
