@@ -179,7 +179,7 @@ page.figure(
 # %% [markdown]
 # `Discriminant` mends one more thing. The mean of one tree is a worse guess at its species than the
 # mean of three, so a species with few trees seems further from every image. It measures by how much,
-# and takes that off.
+# and takes half of that off.
 #
 # ### 5. Ask for a second opinion
 #

@@ -11,6 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from woodlib import Parameters, WoodlibError, load_collection
 from woodlib.errors import Unsupported
 from woodlib.evaluation import bootstrap_interval, evaluate, predict, same_rows
+from woodlib.features.extraction import Extractor
+from woodlib.features.table import feature_table
 from woodlib.imagefile import ImageSource
 from woodlib.methods import METHODS
 
@@ -135,6 +137,12 @@ def test_an_image_edited_after_loading_leaves_nothing_under_its_old_digest(copy)
     cv2.imwrite(path, cv2.imread(path)[::-1])
     with pytest.raises(WoodlibError, match="has changed since"):
         METHODS["lpq-rf"].features(collection, QUICK.but(lpq_window=9))
+
+
+def test_running_out_of_memory_names_the_image(collection):
+    greedy = Extractor("Greedy", lambda image: np.empty(2**60, "u1"))
+    with pytest.raises(WoodlibError, match="transverse.jpg: There is not enough memory"):
+        feature_table(collection, greedy, QUICK, ["transverse"])
 
 
 def test_renamed_species_are_not_answered_from_the_cache(copy, collection):

@@ -14,7 +14,7 @@ import simplejpeg
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from woodlib.errors import WoodlibError, is_out_of_memory
-from woodlib.pixels import Stored
+from woodlib.pixels import Stored, as_fractions
 
 MAX_PIXELS = 120_000_000
 SUFFIXES = (".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -68,7 +68,7 @@ class ImageSource(NamedTuple):
         """The image in grey, as 2-D float32 in [0, 1]."""
         levels, white = self.levels()
         with memory_for(self):
-            return np.divide(levels, white, dtype=np.float32)
+            return as_fractions(levels, white)
 
     def read_colour(self) -> np.ndarray:
         """The image as 8-bit RGB, for display."""

@@ -74,6 +74,10 @@ def white_level(pixels: np.ndarray, stated: int = 0) -> int:
     )
 
 
+def as_fractions(levels: np.ndarray, white: int) -> np.ndarray:
+    return np.divide(levels, white, dtype=np.float32)
+
+
 def fractions(image: ArrayLike) -> np.ndarray:
     """A grey array of any type as float32, with 1 for white, as if it had been read from a file.
 
@@ -85,4 +89,4 @@ def fractions(image: ArrayLike) -> np.ndarray:
         raise WoodlibError(f"A grey image is 2-D, not of shape {pixels.shape}. Use read_image.")
     if (white := white_level(pixels)) == 1:
         return pixels.astype(np.float32, copy=False)
-    return np.divide(pixels, white, dtype=np.float32).clip(0, 1)
+    return as_fractions(pixels, white).clip(0, 1)

@@ -4,9 +4,12 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-_PIXELS = ("anatomy", "collection.scan", "compiled", "features", "imagefile", "images", "tiff")
+# A part uses no code outside it that can change a result. So an edit elsewhere discards nothing.
+_READERS = ("collection.scan", "imagefile", "pixels", "tiff")
+_FEATURES = (*_READERS, "anatomy", "compiled", "features", "images")
 _MODELS = ("compiled", "crossval", "models", "splits")
 _SIMULATOR = ("compiled", "simulate")
+_PARTS = (_READERS, _FEATURES, _MODELS, _SIMULATOR)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -42,7 +45,7 @@ def _part(name: str) -> tuple[tuple[Path, tuple[int, int] | None], ...]:
     def within(module: str, part: tuple[str, ...]) -> bool:
         return any(f"{module}.".startswith(f"{member}.") for member in part)
 
-    part = next((part for part in (_PIXELS, _MODELS, _SIMULATOR) if within(name, part)), None)
+    part = next((part for part in _PARTS if within(name, part)), None)
     return tuple(file for module, file in _FILES.items() if not part or within(module, part))
 
 

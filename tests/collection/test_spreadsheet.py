@@ -1,7 +1,6 @@
 import pytest
 
 from woodlib.collection.spreadsheet import read_spreadsheet
-from woodlib.errors import WoodlibError
 
 WORDS = {
     "cp1252": ["Ipê", "20 µm", "Jatobá", "coleção", "Größe", "45°", "Pau-d’arco", "Ipê\\1.jpg"],
@@ -25,9 +24,3 @@ def test_one_word_in_excels_code_page_is_read_and_shown(tmp_path, encoding, word
     for unicode in ("utf-8", "utf-8-sig", "utf-16"):
         table, problems = read(tmp_path, word, unicode)
         assert (table["notes"].iloc[0], problems) == (word, [])
-
-
-@pytest.mark.parametrize(("encoding", "word"), [("cp932", "①"), ("cp932", "楠 欅")])
-def test_an_encoding_that_cannot_be_told_is_refused(tmp_path, encoding, word):
-    with pytest.raises(WoodlibError, match="encoding cannot be told.*CSV UTF-8"):
-        read(tmp_path, word, encoding)

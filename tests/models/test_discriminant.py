@@ -50,22 +50,28 @@ def test_each_part_has_its_share_of_the_vote():
     assert centres[:, 5].sum() / centres.sum() == pytest.approx(0.75)
 
 
-def test_a_species_with_one_tree_does_not_lose_its_images_to_those_with_four():
+def named_among_relatives(spread, groups=True):
+    """Species 0 has one tree and its relative 1 has four: how often is 0 the answer for either?
+
+    Their trees vary `spread` times as much as those of the ten other species.
+    """
     rng = np.random.default_rng(1)
-    means = 0.45 * rng.normal(size=(12, 200))
+    means = rng.normal(size=(12, 200))
+    means[1] = means[0] + 0.3 * rng.normal(size=200)
 
     def draw(species):  # a tree of three images for each
-        trees = means[species] + rng.normal(size=(len(species), 200))
-        return trees.repeat(3, 0) + rng.normal(size=(3 * len(species), 200)), species.repeat(3)
+        own = np.where(species < 2, spread, 1)[:, None] * rng.normal(size=(len(species), 200))
+        images = (means[species] + own).repeat(3, 0)
+        return images + 0.5 * rng.normal(size=images.shape), species.repeat(3)
 
-    train, y = draw(np.arange(12).repeat([1, 4] * 6))
-    test, truth = draw(np.arange(12).repeat(20))
-    plain, fair = (
-        Discriminant(shrinkage=0.9).fit(train, y, groups).predict(test)
-        for groups in (None, np.arange(len(y)) // 3)
-    )
-    assert (plain % 2 == 0).mean() < 0.1 and 0.3 < (fair % 2 == 0).mean() < 0.8
-    assert (fair == truth).mean() > (plain == truth).mean() + 0.05
+    train, y = draw(np.arange(12).repeat([1] + [4] * 11))
+    model = Discriminant(shrinkage=0.9).fit(train, y, np.arange(len(y)) // 3 if groups else None)
+    return (model.predict(draw(np.arange(2).repeat(100))[0]) == 0).mean()
+
+
+def test_a_species_with_one_tree_neither_loses_its_images_nor_takes_its_relatives():
+    assert named_among_relatives(0.7, groups=False) < 0.1
+    assert 0.3 < named_among_relatives(0.7) < 0.7
 
 
 def test_it_works_in_scikit_learns_cross_validation():

@@ -25,8 +25,6 @@ _TITLE_ROWS = 100
 # Excel's plain CSV on Western, Japanese and Chinese Windows. The file does not say which it is.
 _CODE_PAGES = ("cp1252", "cp932", "gb18030")
 _WORD = re.compile(rb"(?:[\x80-\x9f].|[A-Za-z\xa0-\xff])+")
-# What a wrong code page leaves: stray signs, Japanese inside a Latin word, or a run of accents.
-_GARBLED = re.compile("[\\ue000-\\uf8ff\\ufffdƒ‡ˆ‹Ÿ]|[a-z][一-鿿][a-z]|[ｦ-ﾟ][a-z]|[\\xa1-\\xff]{4}")
 
 Rows = list[list[str]]
 
@@ -100,11 +98,6 @@ def _text(path: Path, problems: list[Problem]) -> str:
         raise WoodlibError("It is not text. Save it as 'CSV UTF-8', or as a workbook named .xlsx.")
     if not text.isascii() and not str(encoding).startswith("utf"):
         words = dict.fromkeys(word for word in re.split(r"[\s,;|]", text) if not word.isascii())
-        if garbled := [word for word in words if _GARBLED.search(word)]:
-            raise WoodlibError(
-                f"Its encoding cannot be told: the likeliest, {encoding}, gives "
-                f"{some_of(map(repr, garbled), most=3)}. Save it as 'CSV UTF-8'."
-            )
         cause = f"It names no encoding. Read as {encoding}, it has {some_of(words, most=3)}."
         problems.append(warning(path, f"{cause} If that looks wrong, save it as 'CSV UTF-8'."))
     return text

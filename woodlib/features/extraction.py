@@ -13,7 +13,7 @@ import psutil
 from woodlib import cache, keys
 from woodlib.errors import Unsupported, some_of
 from woodlib.features.preparation import PlannedImage
-from woodlib.imagefile import MAX_PIXELS
+from woodlib.imagefile import MAX_PIXELS, memory_for
 from woodlib.parallel import run_all
 
 _BYTES_PER_DECODED_PIXEL = 16
@@ -51,7 +51,8 @@ class Description:
         """From the cache; or computed again, if its entry was damaged or deleted."""
         tiles = self.in_memory or cache.load(self.entry)
         if tiles is None:
-            tiles = [self.describe(tile) for tile in self.image.tiles()]
+            with memory_for(self.image.name):
+                tiles = [self.describe(tile) for tile in self.image.tiles()]
             cache.store(self.entry, tiles)
         return tiles
 

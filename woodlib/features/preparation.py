@@ -22,6 +22,7 @@ from woodlib.images import (
     working_image,
 )
 from woodlib.parameters import Parameters
+from woodlib.pixels import as_fractions
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ class PlannedImage:
                 f"{self.name} has changed since the collection was loaded. Load it again."
             )
         # Where no resampling needs fractions, 8-bit pixels are quicker to stretch as they are.
-        as_is = levels.dtype == np.uint8 and self.preparation.factor == 1
-        as_is &= not self.preparation.soft
-        return self.preparation.tiles(levels if as_is else np.divide(levels, white, dtype="f4"))
+        steps = self.preparation
+        as_is = levels.dtype == np.uint8 and steps.factor == 1 and not steps.soft
+        return steps.tiles(levels if as_is else as_fractions(levels, white))
 
 
 class PlanePlan(NamedTuple):

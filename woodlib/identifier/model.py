@@ -18,7 +18,7 @@ from woodlib.features.evidence import evidence
 from woodlib.identifier import storage
 from woodlib.identifier.answer import Answer, Candidate, Taxon
 from woodlib.identifier.view import Sighting, Steps, View, prepare, thumbnail
-from woodlib.imagefile import ImageSource
+from woodlib.imagefile import ImageSource, memory_for
 from woodlib.models.calibration import Calibration, Verdict, situation
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import run_all
@@ -253,7 +253,8 @@ class Identifier:
     def _sight_or_fault(self, describe: Any, query: tuple[Any, ...]) -> Sighting | WoodlibError:
         """An error is returned, not raised, so that all bad images are named at once."""
         try:
-            return self._sight(describe, *query)
+            with memory_for(query[0]):
+                return self._sight(describe, *query)
         except WoodlibError as error:
             return error
 
