@@ -67,7 +67,8 @@ class _Reader(pickle.Pickler):
 
     def _code(self, code: Any) -> list[Any]:
         module = getattr(code, "__module__", None) or ""
-        package, found = module.partition(".")[0], None
+        package = module.partition(".")[0]
+        found: Any = None
         if package == "woodlib" and _is_at_home(code, module):
             found = self._version_of(module)
         elif package in _LIBRARIES | _PYTHON and _is_at_home(code, module):

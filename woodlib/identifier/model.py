@@ -134,7 +134,7 @@ class Identifier:
         for has in np.unique(judges[~judges.all(axis=1)], axis=0):
             alike, able = (judges == has).all(axis=1), list(compress(sightings, has))
             in_set[alike] |= self._judge(able, level)[1].in_set[alike] if able else True
-        unjudged = ~judges.any(axis=1)
+        unjudged = judges.sum(axis=1) == 0
         if unjudged.any():  # nothing was learned about these, so they keep their even chance
             probabilities *= (1 - unjudged.mean()) / probabilities[~unjudged].sum()
             probabilities[unjudged] = 1 / len(self.species)
