@@ -16,10 +16,11 @@ MAKEOVERRIDES :=
 book: $(READY)
 	$(BIN)/woodlib book
 
-# Kernels start in notebooks/, so a relative path is made absolute first.
+# Kernels start beside their notebooks, so a relative path is made absolute first.
 lab: $(READY)
+	test -d class || $(BIN)/woodlib students class
 	case "$$WOODLIB_DATA" in ""|/*|"~"*) ;; *) WOODLIB_DATA="$$PWD/$$WOODLIB_DATA" ;; esac; \
-	$(BIN)/jupyter-lab --ServerApp.root_dir=. --FileContentsManager.preferred_dir=notebooks
+	$(BIN)/jupyter-lab --ServerApp.root_dir=. --FileContentsManager.preferred_dir=class
 
 test: $(READY)
 	$(BIN)/ruff check .
@@ -29,11 +30,11 @@ test: $(READY)
 	$(BIN)/pytest -q -rsfE -m book tests/test_notebooks.py
 
 pairs: $(READY)
-	$(BIN)/python -m woodlib.book.sources $(CHAPTERS)
+	$(BIN)/python -m woodlib.site.sources $(CHAPTERS)
 
 install: $(READY)
 
-$(READY): requirements.txt
+$(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .

@@ -17,7 +17,7 @@ latex:
   use_jupyterbook_latex: false
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, woodlib.book.site]
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, woodlib.site.extension]
   config:
     include_patterns: ["book/**", "notebooks/**"]
     default_role: code

@@ -14,10 +14,20 @@ from itertools import groupby
 import numpy as np
 
 from woodlib import Identifier, LeaveKTreesOut, Parameters, load_collection
-from woodlib.book.beyond import CHANGES
 from woodlib.evaluation import evaluate
+from woodlib.features.evidence import jpeg
+from woodlib.features.upright import turn
+from woodlib.images import rescale
 from woodlib.simulate import simulated_collection
 
+CHANGES = {
+    "as is": np.asarray,
+    "turned 90°": np.rot90,
+    "mirrored": np.fliplr,
+    "turned 10°": lambda image: turn(image, 10),
+    "scaled 0.9": lambda image: rescale(image, 0.9),
+    "JPEG 75": jpeg,
+}
 # The most accuracy that each change of the query may cost.
 ALLOWED = {
     "turned 90°": 0.03,

@@ -11,13 +11,14 @@
 # **Time:** 30 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-n_jobs = None
-family = None
-planes = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 from dataclasses import replace
@@ -26,7 +27,6 @@ from pathlib import Path
 import pandas as pd
 
 from woodlib.book.chapter import open_chapter
-from woodlib.book.study import say_findings
 from woodlib.collection import Report, congo_table
 from woodlib.parameters import PLANES
 from woodlib.plots.census import samples_by_tree
@@ -99,9 +99,13 @@ page.figure(
 # them apart?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # In the tangential and the radial plane. Height runs along the trunk, and a transverse section
 # cuts across it. Most identification programs look at the transverse plane alone.
 # [Chapter 4](04_one_plane_or_three.ipynb) measures what the other two add.
+#
+# </details>
 
 # %% [markdown]
 # ## Look at the collection before you compute
@@ -143,23 +147,21 @@ page.figure(
 largest_genus = collection.taxonomy["genus"].value_counts().idxmax()
 relatives = table[table["genus"] == largest_genus]
 cousins = relatives["species"].unique()[:5]
-if len(cousins) > 1:
-    names = relatives.groupby(["plane", "species"])["name"].first()
-    pictures = {
-        (plane, species): picture_of(collection, name, species * (plane == first_plane))
-        for (plane, species), name in names.items()
-        if species in cousins
-    }
-    grid = [pictures.get((plane, species)) for plane in collection.planes for species in cousins]
-    page.figure(
-        gallery(grid, len(cousins), row_labels=collection.planes, italic=True),
-        "relatives",
-        "Close relatives: {n:#species} of {genus:species}. No genus in the collection has more species than this one.",
-        n=len(cousins),
-        genus=largest_genus,
-    )
-else:
-    page.missing("No genus has two species, so there are no close relatives to compare.")
+page.needs(len(cousins) > 1, "No genus has two species, so there are no relatives to compare.")
+names = relatives.groupby(["plane", "species"])["name"].first()
+pictures = {
+    (plane, species): picture_of(collection, name, species * (plane == first_plane))
+    for (plane, species), name in names.items()
+    if species in cousins
+}
+grid = [pictures.get((plane, species)) for plane in collection.planes for species in cousins]
+page.figure(
+    gallery(grid, len(cousins), row_labels=collection.planes, italic=True),
+    "relatives",
+    "Close relatives: {n:#species} of {genus:species}. No genus in the collection has more species than this one.",
+    n=len(cousins),
+    genus=largest_genus,
+)
 
 # %% [markdown]
 # ## Count trees, not images
@@ -224,7 +226,8 @@ page.table(
 
 # %%
 report = Report(collection)
-say_findings(page, report.tests + report.limits)
+for finding in report.tests + report.limits:
+    page.say("{finding}", finding=finding.replace("unseen tree", f"unseen {page.group}"))
 
 # %% tags=["hide-input"]
 if collection.problems:
@@ -256,6 +259,7 @@ else:
 # see the change, and why there?
 
 # %% tags=["solution"]
+# Solution
 tall = replace(wood, ray_height=700)
 pictures = [
     Picture(draw_section(traits, plane, size=390, resolution=4.0, seed=3)[0], plane, 4.0)
@@ -270,8 +274,12 @@ page.figure(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The spindles grow longer in the tangential plane, and the brick walls grow taller in the radial
 # plane. The transverse plane cuts each ray at one level, so it cannot show how far the ray goes on.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 1.2.** A colleague saves time and photographs only one sample of each species. Make that
@@ -279,15 +287,21 @@ page.figure(
 # cut each image into a hundred tiles?
 
 # %% tags=["solution"]
+# Solution
 sample_number = table.groupby(["species", "tree", "sample"], dropna=False).ngroup()
 first_sample = sample_number.groupby(table["species"]).transform("min")
 small = collection.subset(sample_number == first_sample)
-say_findings(page, Report(small).tests)
+for finding in Report(small).tests:
+    page.say("{finding}", finding=finding.replace("unseen tree", f"unseen {page.group}"))
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # No sample can be hidden, because its species would then be missing from training. Tiles give more
 # rows, but they all come from the same piece of wood. A test on them shows that the program knows
 # that piece again. It does not show that it knows the species.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 2](02_preparing_images.ipynb) prepares the images for measuring.

@@ -11,16 +11,17 @@
 # **Time:** 25 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import numpy as np
@@ -165,9 +166,13 @@ page.table(counts.rename_axis("tiling"), "rows", "Tiling multiplies the rows. It
 # fourth. Is that a fair test?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # No. The four quarters share a tree, a surface, a lamp and a focus. The program may know the image
 # again without knowing the species. This is called a **leak**.
 # [Chapter 4](04_one_plane_or_three.ipynb) measures it.
+#
+# </details>
 
 # %% [markdown] tags=["remember"]
 # **What to remember**
@@ -185,12 +190,17 @@ page.table(counts.rename_axis("tiling"), "rows", "Tiling multiplies the rows. It
 # looks crisper. What has been lost?
 
 # %% tags=["solution"]
+# Solution
 harder = [Picture(stretch(grey, share), f"{share:.0%} at each end") for share in (0.01, 0.1, 0.3)]
 page.figure(grey_levels(harder), "saturation", "One image, stretched ever harder.")
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The bars at 0 and 1 grow. All the pixels in such a bar now have the same value, so any detail among
 # them is gone for good. That happens first in the darkest and the brightest tissue.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 2.2.** The stretch undid a weak lamp. Does it also undo a lamp that lights one side more
@@ -198,6 +208,7 @@ page.figure(grey_levels(harder), "saturation", "One image, stretched ever harder
 # `stretched`. You can blur with `skimage.filters.gaussian`.
 
 # %% tags=["solution"]
+# Solution
 from skimage.filters import gaussian
 
 faults = {
@@ -216,8 +227,12 @@ page.figure(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # It undoes neither. A stretch treats all pixels alike, wherever they are, so it can only undo a fault
 # that does the same. Uneven light and poor focus stay in the image.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 3](03_local_phase_quantization.ipynb) looks for a description of texture that such

@@ -11,16 +11,17 @@
 # **Time:** 45 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-lpq_window = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import numpy as np
@@ -169,9 +170,13 @@ page.figure(
 # **Question.** What does the histogram forget?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Where each code was. That is what we wanted, since it does not matter where a vessel happens to lie.
 # But it also forgets every pattern that is larger than the window, such as vessels that stand in
 # rows. LPQ sees the fine grain of an image. It does not see wood as an anatomist does.
+#
+# </details>
 
 # %% [markdown]
 # To compare two histograms $h$ and $g$, we ask what share of the windows would have to change their
@@ -266,6 +271,7 @@ if len(examples) > 1:
 # `distance_to`. What does this mean for the OGRN tiles of [chapter 2](02_preparing_images.ipynb)?
 
 # %% tags=["solution"]
+# Solution
 changes = {
     "half the contrast": 0.25 + image / 2,
     "shifted by 20 pixels": np.roll(image, 20, axis=1),
@@ -275,9 +281,13 @@ moved = pd.Series({change: distance_to(changed) for change, changed in changes.i
 page.table(moved.rename("distance"), "changes", "How far the histogram moves.", formats=".1%")
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Contrast changes no sign, though a response that is almost zero may now count as zero. A shift changes only the windows at the seam. A turn swaps the kernels
 # that run across for those that run down, so it changes the codes of any wood that has a direction.
 # The four OGRN tiles of one image can therefore look like four different woods to LPQ.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 3.2.** Add faint noise to the image, such as a camera makes in weak light: normal, with a
@@ -285,6 +295,7 @@ page.table(moved.rename("distance"), "changes", "How far the histogram moves.", 
 # most, and why?
 
 # %% tags=["solution"]
+# Solution
 noisy = image + np.random.default_rng(0).normal(0, 0.02, image.shape)
 moved = pd.Series({window: distance_to(noisy, window) for window in (3, 7, 15)}, name="distance")
 page.table(
@@ -293,9 +304,13 @@ page.table(
 page.say("Here the window of {window} suffers most.", window=moved.idxmax())
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # A response near zero needs very little to change its sign. In a smooth area all eight are near zero,
 # so the noise chooses the code. A larger window adds up more pixels. It is more likely to reach an
 # edge, and its noise tends to cancel. The price is that it sees less of the finest detail.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 4](04_one_plane_or_three.ipynb) gives these features to a classifier.

@@ -11,42 +11,55 @@
 # **Time:** 60 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-lpq_window = None
-forest_size = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+forest_size = None  # the number of decision trees in a forest
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from woodlib.book import study
+from woodlib import MultiViewRandomForest
 from woodlib.book.chapter import open_chapter
-from woodlib.book.published import published
-from woodlib.evaluation import make_folds, same_rows
+from woodlib.book.published import beside_published, published
+from woodlib.book.results import save_results, say_notes, say_splits
+from woodlib.evaluation import (
+    difference,
+    differences,
+    make_folds,
+    predict,
+    same_rows,
+    score_table,
+    supported_splits,
+)
+from woodlib.features.papers import lpq_features
+from woodlib.models.forest import VoteForest
 from woodlib.parameters import AUGMENTS
 from woodlib.plots.diagrams import model_diagram, split_diagram
 from woodlib.plots.scores import score_dots, species_dots
 
 page = open_chapter("04_one_plane_or_three", globals())
 collection = page.collection
-protocol = study.paper_protocol(page.parameters)  # the paper's settings, unless you chose others
+protocol = page.parameters.under(page.parameters.split or "tiles")  # the paper's, or your own
 
 # %% [markdown]
 # An anatomist looks at all three planes. Most programs look only at the transverse one.
@@ -76,41 +89,52 @@ page.figure(
 )
 
 # %% [markdown]
-# We need a matrix `X` with a row of features for each tile, and the species `y` of each row. We set
-# some rows aside for the test, and train on the others. This is plain scikit-learn, so change what
-# you like.
+# Here is the paper's forest: 500 decision trees, whose every question is the best of 15 features drawn
+# at random. `VoteForest` is scikit-learn's `RandomForestClassifier` in faster code. Put any other
+# scikit-learn classifier on this line and run all the cells, and the chapter's scores follow.
 
 # %%
-features = study.lpq_features(collection, protocol)
+classifier = VoteForest(protocol.forest_size or 500, max_features=15, random_state=protocol.seed)
+
+# %% [markdown]
+# We need a matrix `X` with a row of features for each tile, and the species `y` of each row. We set
+# some rows aside for the test, and train on the others.
+
+# %%
+features = lpq_features(collection, protocol)
 first_plane = features.planes[0]
 X, y = features.views[first_plane], features.y
 train, test = make_folds(features.rows, protocol.split, protocol)[0]
 
+accuracy = clone(classifier).fit(X[train], y[train]).score(X[test], y[test])
 
-def new_forest():
-    """A small forest, for speed. Each question is the best of 15 features, drawn at random."""
-    return RandomForestClassifier(100, max_features=15, oob_score=True, random_state=protocol.seed)
-
-
-forest = new_forest().fit(X[train], y[train])
+# %% tags=["hide-input"]
 page.say(
-    "The forest learned from {train:#row} of the {plane} plane. It names **{accuracy:.0%}** of the "
-    "{test} test rows correctly. A guess among {n:#species} would get {chance:.0%}.",
+    "The classifier learned from {train:#row} of the {plane} plane. It names **{accuracy:.0%}** of "
+    "the {test} test rows correctly. A guess among {n:#species} would get {chance:.0%}.",
     train=len(train),
     plane=first_plane,
-    accuracy=forest.score(X[test], y[test]),
+    accuracy=accuracy,
     test=len(test),
-    n=len(forest.classes_),
-    chance=1 / len(forest.classes_),
+    n=len(set(y)),
+    chance=1 / len(set(y)),
 )
 
 # %% [markdown]
 # That share is the **accuracy**. A forest can also estimate it without a test set. Each decision
 # tree's draw misses about a third of the training rows, which are **out of bag** for it. Let each row
-# be judged only by the decision trees that missed it.
+# be judged only by the decision trees that missed it. A small forest of scikit-learn's will show it.
 
 # %%
-page.say("The out-of-bag estimate is **{accuracy:.0%}**.", accuracy=forest.oob_score_)
+small_forest = RandomForestClassifier(
+    100, max_features=15, oob_score=True, random_state=protocol.seed
+)
+small_forest.fit(X[train], y[train])
+page.say(
+    "Its out-of-bag estimate is **{bag:.0%}**, and it scores {tested:.0%} on the test rows.",
+    bag=small_forest.oob_score_,
+    tested=small_forest.score(X[test], y[test]),
+)
 
 # %% [markdown]
 # ## Score each plane by cross-validation
@@ -118,48 +142,45 @@ page.say("The out-of-bag estimate is **{accuracy:.0%}**.", accuracy=forest.oob_s
 # One test set can be lucky. **Cross-validation** deals the rows into **folds**. Each fold is the test
 # set once, while a new forest learns from the others.
 #
-# `predict_models` runs that loop with the paper's forest size of 500, unless you set `forest_size`.
-# It uses woodlib's own forest, which is the same method in faster code, and it keeps the results on
-# disk. We run it for each tiling of [chapter 2](02_preparing_images.ipynb).
+# `predict` runs that loop, and keeps the results on disk. We run it for each tiling of
+# [chapter 2](02_preparing_images.ipynb) that leaves a row to hold out.
 
 # %%
-tables = {}  # the features under each tiling
-for tiling in [page.parameters.augment] if page.parameters.augment else AUGMENTS:
-    table = study.lpq_features(collection, protocol.but(augment=tiling))
-    if study.can_hold_out(table, protocol.split):
-        tables[tiling] = table
-    else:
-        page.missing("With the tiling {tiling}, no species has a row to spare.", tiling=tiling)
+tilings = [page.parameters.augment] if page.parameters.augment else AUGMENTS
+tables = [lpq_features(collection, protocol.but(augment=tiling)) for tiling in tilings]
+tables = [table for table in tables if protocol.split in supported_splits(table, protocol)]
 
 
-def cross_validate(*models):
-    """The held-out predictions of these models, by tiling and model."""
+def cross_validate(name, model, views):
+    """A model's held-out predictions from some planes, under each tiling."""
     return {
-        (tiling, model): result
-        for tiling, table in tables.items()
-        for model, result in study.predict_models(table, models, protocol.split, protocol).items()
+        (table.augment, name): predict(table.only(*views), model, protocol.split, protocol)
+        for table in tables
     }
 
 
-results = cross_validate(*features.planes)
+results = {}
+for plane in features.planes:
+    results.update(cross_validate(plane, classifier, [plane]))
 
 # %% tags=["hide-input"]
 main = protocol.augment  # the tiling that the sentences below speak of
-study.say_protocol(page, results[main, first_plane])
+say_splits(page, [protocol.split], features.planes, main)
+say_notes(page, [results[main, first_plane]])
 page.table(
-    study.beside_published(results, 2, ["transverse", "tangential", "radial"]),
+    beside_published(results, 2, ["transverse", "tangential", "radial"]),
     "single-planes",
     "Accuracy from one plane, ± its standard deviation over the folds. The published rows are "
-    "Table 2 of the first paper, on 77 other species: compare their pattern, not their level.",
+    "Table 2 of the first paper, on 77 other species: compare their pattern, not their level. A "
+    "dash is a score that was not measured.",
 )
 alone = pd.Series({plane: results[main, plane].accuracy for plane in features.planes})
-if len(alone) > 1:
-    page.say(
-        "With the tiling {tiling}, the best single plane here is the **{plane}** one, at {best:.0%}.",
-        tiling=main,
-        plane=alone.idxmax(),
-        best=alone.max(),
-    )
+page.say(
+    "With the tiling {tiling}, the best score of a single plane here is {best:.0%}: **{planes}**.",
+    tiling=main,
+    planes=alone.index[alone == alone.max()],
+    best=alone.max(),
+)
 
 # %% [markdown]
 # In the paper, OGRN does worst. That need not surprise you after
@@ -196,44 +217,54 @@ page.figure(
 # That takes several rows of each species: a decision tree that drew none cannot vote for it.
 
 # %%
-several = len(features.planes) > 1
-if several:
-    learn_from, test_on = [], []
-    for view in features.views.values():
-        own = new_forest().fit(view[train], y[train])
-        learn_from.append(own.oob_decision_function_)
-        test_on.append(own.predict_proba(view[test]))
+page.needs("two planes")
+every_plane = features.planes
 
-    stacker = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
-    stacker.fit(np.hstack(learn_from), y[train])
-    page.say(
-        "On the same test rows as before, MVRF names **{accuracy:.0%}** correctly.",
-        accuracy=stacker.score(np.hstack(test_on), y[test]),
-    )
-else:
-    page.missing("There is only the {plane} plane, so none can be added.", plane=first_plane)
+learn_from, test_on = [], []
+for view in features.views.values():
+    own = clone(small_forest).fit(view[train], y[train])
+    learn_from.append(own.oob_decision_function_)
+    test_on.append(own.predict_proba(view[test]))
+
+stacker = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+stacker.fit(np.hstack(learn_from), y[train])
+page.say(
+    "On the same test rows as before, the stacked small forests name **{accuracy:.0%}** correctly.",
+    accuracy=stacker.score(np.hstack(test_on), y[test]),
+)
 
 # %% [markdown]
-# Now for the full comparison. A clever method should also beat a plain one, so we add a model that
-# the paper lacks: the **vote average**, which is MVRF's forests without a stacker.
+# `MultiViewRandomForest` holds just those steps. Now for the full comparison. A clever method should
+# also beat a plain one, so we add a model that the paper lacks: the **vote average**, which is MVRF's
+# forests without a stacker.
 
 # %%
-combinations = ["two planes", "three planes", "MVRF", "vote average"]
-results |= cross_validate(*combinations)
-study.save_results(page, results, "planes", "tiling", "model")
+mvrf = MultiViewRandomForest(
+    views=len(every_plane),
+    forest_size=protocol.forest_size or 500,
+    max_features=15,
+    random_state=protocol.seed,
+)
+vote_average = clone(mvrf).set_params(stacking="average")
+
+for count in range(2, len(every_plane) + 1):
+    joined = {2: "two planes", 3: "three planes"}[count]
+    results.update(cross_validate(joined, classifier, every_plane[:count]))
+results.update(cross_validate("MVRF", mvrf, every_plane))
+results.update(cross_validate("vote average", vote_average, every_plane))
 
 # %% tags=["hide-input"]
+combinations = ["two planes", "three planes", "MVRF", "vote average"]
+save_results(page, results, "planes", "tiling", "model")
 page.table(
-    study.beside_published(results, 3, [first_plane, "transverse", *combinations]),
+    beside_published(results, 3, [first_plane, "transverse", *combinations]),
     "combined-planes",
     "Accuracy as planes are added, ± its standard deviation over the folds. Two planes and three "
     "planes are concatenations, in the order transverse, tangential, radial. The published rows are "
     "Table 3 of the first paper. A dash is a score that was not measured.",
 )
 page.figure(
-    score_dots(
-        study.score_table(results, "tiling", "model"), "model", "tiling", 1 / len(np.unique(y))
-    ),
+    score_dots(score_table(results, "tiling", "model"), "model", "tiling", 1 / len(np.unique(y))),
     "scores",
     "Each model under each tiling. A line is a 95% interval: the range over which the score moves "
     "when the tested wood is drawn again at random.",
@@ -245,28 +276,24 @@ page.figure(
 # holds zero, these data do not settle which model is better.
 
 # %% tags=["hide-input"]
-joined = study.all_planes(features)
-if several:
-    steps = [(joined, first_plane), ("MVRF", joined), ("MVRF", "vote average")]
-    pairs = {f"{a}, against {b}": (results[main, a], results[main, b]) for a, b in steps}
-    page.table(
-        study.differences(pairs),
-        "differences",
-        "What each step gains, in percentage points of accuracy, with the tiling {tiling}.",
-        formats="+.1f",
-        tiling=main,
-    )
-    page.say(
-        "So, by this protocol, the {plane} plane alone scores **{one:.0%}**, {joined} concatenated "
-        "score **{together:.0%}**, and MVRF scores **{mvrf:.0%}**.",
-        plane=first_plane,
-        one=results[main, first_plane].accuracy,
-        joined=joined,
-        together=results[main, joined].accuracy,
-        mvrf=results[main, "MVRF"].accuracy,
-    )
-else:
-    page.missing("With one plane there are no combinations to compare.")
+steps = [(joined, first_plane), ("MVRF", joined), ("MVRF", "vote average")]
+pairs = {f"{a}, against {b}": (results[main, a], results[main, b]) for a, b in steps}
+page.table(
+    differences(pairs),
+    "differences",
+    "What each step gains, in percentage points of accuracy, with the tiling {tiling}.",
+    formats="+.1f",
+    tiling=main,
+)
+page.say(
+    "So, by this protocol, the {plane} plane alone scores **{one:.0%}**, {joined} concatenated "
+    "score **{together:.0%}**, and MVRF scores **{mvrf:.0%}**.",
+    plane=first_plane,
+    one=results[main, first_plane].accuracy,
+    joined=joined,
+    together=results[main, joined].accuracy,
+    mvrf=results[main, "MVRF"].accuracy,
+)
 
 # %% [markdown]
 # ## Which species gain?
@@ -278,8 +305,7 @@ else:
 by_species = pd.DataFrame(
     {
         model: results[main, model].by_species()["accuracy"]
-        for model in [first_plane, "two planes", "three planes"]
-        if (main, model) in results
+        for model in [first_plane, "two planes", "three planes"][: len(features.planes)]
     }
 ).sort_values(first_plane)
 page.figure(
@@ -290,19 +316,20 @@ page.figure(
     tiling=main,
     plane=first_plane,
 )
-if several:
-    gain = by_species[joined] - by_species[first_plane]
-    page.say(
-        "From one plane to {joined}, the accuracy rises for {up:#species}, falls for {down}, and "
-        "stays the same for {level}."
-        + (" {best:species} gains most: {gain:.0f} points." if gain.max() > 0 else ""),
-        joined=joined,
-        up=(gain > 0).sum(),
-        down=(gain < 0).sum(),
-        level=(gain == 0).sum(),
-        best=gain.idxmax(),
-        gain=100 * gain.max(),
-    )
+
+# %% tags=["hide-input"]
+gain = by_species[joined] - by_species[first_plane]
+page.say(
+    "From one plane to {joined}, the accuracy rises for {up:#species}, falls for {down}, and "
+    "stays the same for {level}."
+    + (" {best:species} gains most: {gain:.0f} points." if gain.max() > 0 else ""),
+    joined=joined,
+    up=(gain > 0).sum(),
+    down=(gain < 0).sum(),
+    level=(gain == 0).sum(),
+    best=gain.idxmax(),
+    gain=100 * gain.max(),
+)
 
 # %% [markdown]
 # ## How much of tiling's gain is a leak?
@@ -323,53 +350,48 @@ page.figure(
 )
 
 # %%
+page.needs("samples", "Every score on this page is of tiles whose image was also used in training.")
 tiled = "quarters" if main == "whole" else main
 
 
-def score(tiling, split_name):
-    """The held-out predictions of one forest on all the planes that there are."""
-    table = study.lpq_features(collection, protocol.but(augment=tiling))
-    return study.predict_models(table, [joined], split_name, protocol)[joined]
+def score(tiling, held_out):
+    """The held-out predictions of the classifier, on all the planes that there are."""
+    table = lpq_features(collection, protocol.but(augment=tiling))
+    return predict(table, classifier, held_out, protocol)
 
 
-has_samples = study.can_hold_out(features, "samples")
-if has_samples:
-    whole, apart, mixed = same_rows(
-        [score("whole", "samples"), score(tiled, "samples"), score(tiled, "tiles")]
-    )
+whole, apart, mixed = same_rows(
+    [score("whole", "samples"), score(tiled, "samples"), score(tiled, "tiles")]
+)
 
 # %% tags=["hide-input"]
-if has_samples:
-    ladder = {
-        "whole images, samples split": whole,
-        f"{tiled}, samples split": apart,
-        f"{tiled}, tiles split": mixed,
-    }
-    study.save_results(page, ladder, "leak", "experiment")
-    page.figure(
-        score_dots(study.score_table(ladder, "experiment"), "experiment"),
-        "leak",
-        "One model ({model}) on the same species. From the first line to the second is what tiling "
-        "does. From the second to the third is the leak.",
-        model=joined,
-    )
-    leak, interval = study.difference(mixed.correct, apart.correct, apart)
-    page.say(
-        "Going from whole images to tiles changes the accuracy by **{total:+.1f} points**. The tiles "
-        "themselves account for {real:+.1f}. Having parts of one image on both sides accounts for "
-        "**{leak:+.1f}** (95% interval: {interval:+.1f}).",
-        total=100 * (mixed.accuracy - whole.accuracy),
-        real=100 * (apart.accuracy - whole.accuracy),
-        leak=leak,
-        interval=interval,
-    )
-    shown_above = results[main, first_plane].notes
-    study.say_notes(page, ladder.values(), but=shown_above)
-else:
-    page.missing(
-        "Every species has one sample, so none can be held out, and the leak cannot be measured. "
-        "Every score on this page comes from tiles of images that were also used in training."
-    )
+ladder = {
+    "whole images, samples split": whole,
+    f"{tiled}, samples split": apart,
+    f"{tiled}, tiles split": mixed,
+}
+save_results(page, ladder, "leak", "experiment")
+page.figure(
+    score_dots(score_table(ladder, "experiment"), "experiment"),
+    "leak",
+    "The classifier on {planes:#plane}, on the same species. From the first line to the second is what tiling "
+    "does. From the second to the third is the leak.",
+    planes=len(features.planes),
+)
+leak, interval = difference(mixed, apart)
+page.say(
+    "Going from whole images to tiles changes the accuracy by **{total:+.1f} points**. The tiles "
+    "themselves account for {real:+.1f}. Having parts of one image on both sides accounts for "
+    "**{leak:+.1f}** (95% interval: {interval:+.1f}).",
+    total=100 * (mixed.accuracy - whole.accuracy),
+    real=100 * (apart.accuracy - whole.accuracy),
+    leak=leak,
+    interval=interval,
+)
+shown_above = results[main, first_plane].notes
+say_notes(page, ladder.values(), but=shown_above)
+
+# %% tags=["hide-input"]
 page.say(
     "The paper has a hint of its own. On unseen trees, its quarters score {quarters:.2f} and its "
     "whole images {whole:.2f}: there the gain is gone.",
@@ -390,28 +412,33 @@ page.say(
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 4.1.** Train forests of size 1, 5 and 25 on `X[train]`, and compare them with our forest of
+# **Exercise 4.1.** Train forests of size 1, 5 and 25 on `X[train]`, and compare them with `small_forest`, of
 # 100. Score each on the training rows and on the test rows. What do more decision trees buy? Why is
 # the training score of no use?
 
 # %% tags=["solution"]
+# Solution
 forests = {
-    size: new_forest().set_params(n_estimators=size, oob_score=False).fit(X[train], y[train])
+    size: clone(small_forest).set_params(n_estimators=size, oob_score=False).fit(X[train], y[train])
     for size in (1, 5, 25)
 }
 sizes = pd.DataFrame(
     [
         (size, fitted.score(X[train], y[train]), fitted.score(X[test], y[test]))
-        for size, fitted in (forests | {100: forest}).items()
+        for size, fitted in (forests | {100: small_forest}).items()
     ],
     columns=["forest size", "training rows", "test rows"],
 )
 page.table(sizes, "forest-sizes", "Accuracy against forest size, on one fold.", formats=".0%")
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Each decision tree makes its own mistakes, and a vote cancels many of them. The gain levels off once
 # the vote is stable. A decision tree grows until it fits the rows that it drew, so a large forest
 # would score near 100% on its training rows even if their labels were nonsense.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 4.2.** Make the labels nonsense. Give each *sample* a species at random, the same for all
@@ -419,24 +446,29 @@ page.table(sizes, "forest-sizes", "Accuracy against forest size, on one fold.", 
 # split. What should an honest test give? What do you get?
 
 # %% tags=["solution"]
-quarters = study.lpq_features(collection, protocol.but(augment="quarters"))
+# Solution
+quarters = lpq_features(collection, protocol.but(augment="quarters"))
 sample = quarters.groups("samples")
 drawn = np.random.default_rng(protocol.seed).choice(np.unique(y), sample.max() + 1)
-nonsense, view = drawn[sample], quarters.views[first_plane]
+nonsense, quartered = drawn[sample], quarters.views[first_plane]
 
-for split_name in ["tiles", "samples"] if has_samples else ["tiles"]:
+for split_name in sorted(set(supported_splits(quarters, protocol)) - {"trees"}, reverse=True):
     seen, hidden = make_folds(quarters.rows, split_name, protocol)[0]
-    fooled = new_forest().set_params(oob_score=False).fit(view[seen], nonsense[seen])
+    fooled = clone(classifier).fit(quartered[seen], nonsense[seen])
     page.say(
         "The {split} split gives **{accuracy:.0%}**. Chance is {chance:.0%}.",
         split=split_name,
-        accuracy=fooled.score(view[hidden], nonsense[hidden]),
+        accuracy=fooled.score(quartered[hidden], nonsense[hidden]),
         chance=1 / len(np.unique(y)),
     )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # These labels say nothing about wood, so an honest test can only give chance, give or take some luck.
 # Whatever the `tiles` split scores beyond that, it gets by knowing an image again from its other tiles.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 5](05_seeing_the_errors.ipynb) looks at the tiles that were named wrongly.

@@ -11,32 +11,36 @@
 # **Time:** 40 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-lpq_window = None
-forest_size = None
-species_pair = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+forest_size = None  # the number of decision trees in a forest
+species_pair = None  # two species to compare, as "Fagus crenata,Fagus japonica"
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from woodlib.book import study
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import confused_pairs, surest_errors, tile_picture
+from woodlib.book.results import save_results, say_notes, say_splits
+from woodlib.evaluation import predict
+from woodlib.features.papers import lpq_features
+from woodlib.models.forest import VoteForest
 from woodlib.parameters import AUGMENTS
 from woodlib.plots.confusion import confusion_matrix, error_explorer
 from woodlib.plots.pca import pca_explorer, pca_panels
@@ -44,7 +48,7 @@ from woodlib.plots.wood import gallery
 
 page = open_chapter("05_seeing_the_errors", globals())
 collection = page.collection
-protocol = study.paper_protocol(page.parameters)
+protocol = page.parameters.under(page.parameters.split or "tiles")  # the paper's, or your own
 
 # %% [markdown]
 # An accuracy says how often a classifier is wrong. It does not say whether it mixes up two close
@@ -52,18 +56,21 @@ protocol = study.paper_protocol(page.parameters)
 #
 # **Which species are taken for which, and why?**
 #
-# We take the forests of [chapter 4](04_one_plane_or_three.ipynb): on one plane, and on two if there
-# are two. By default they are scored by the paper's optimistic protocol. [Chapter 7](07_leave_k_trees_out.ipynb)
+# We take the forest of [chapter 4](04_one_plane_or_three.ipynb), first on one plane. By default it is
+# scored by the paper's optimistic protocol. [Chapter 7](07_leave_k_trees_out.ipynb)
 # counts the errors on unseen trees.
 
 # %%
-features = study.lpq_features(collection, protocol)
-first_plane = features.planes[0]
-results = study.predict_models(features, [first_plane, "two planes"], protocol.split, protocol)
-one, two = results[first_plane], results.get("two planes")
+classifier = VoteForest(protocol.forest_size or 500, max_features=15, random_state=protocol.seed)
 
-study.say_protocol(page, one)
-study.save_results(page, results, "errors", "model")
+features = lpq_features(collection, protocol)
+first_plane = features.planes[0]
+one = predict(features.only(first_plane), classifier, protocol.split, protocol)
+results = {first_plane: one}
+
+# %% tags=["hide-input"]
+say_splits(page, [protocol.split], features.planes[:2], protocol.augment)
+say_notes(page, [one])
 
 # %% [markdown]
 # ## Where do the errors go?
@@ -96,44 +103,52 @@ if not collection.has_families:
 # marks in many rows?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The row is a species that is hard to recognise: its wood is given many names. The column is a name
 # that is given too easily, so you should doubt it when you get it. That often happens to a species
 # that has many training rows, or very varied ones.
+#
+# </details>
 
 # %% [markdown]
 # A second plane may mend some of these errors. If the collection has one, look for the cells that
 # fade, and for those that stay.
 
+# %%
+page.needs("two planes")
+two = predict(features.only(*features.planes[:2]), classifier, protocol.split, protocol)
+results["two planes"] = two
+
 # %% tags=["hide-input"]
-if two:
-    page.figure(
-        confusion_matrix(two.confusion(), two.taxonomy),
-        "confusion-two-planes",
-        "From the {planes} planes: {n:#error}, and an accuracy of {accuracy:.0%}.",
-        planes=list(two.planes),
-        n=(~two.correct).sum(),
-        accuracy=two.accuracy,
-    )
-else:
-    page.missing("There is only the {plane} plane, so none can be added.", plane=first_plane)
+page.figure(
+    confusion_matrix(two.confusion(), two.taxonomy),
+    "confusion-two-planes",
+    "From the {planes} planes: {n:#error}, and an accuracy of {accuracy:.0%}.",
+    planes=list(two.planes),
+    n=(~two.correct).sum(),
+    accuracy=two.accuracy,
+)
 
 # %% [markdown]
 # To find the pairs that matter, we leave out the diagonal, and add up the errors in both directions.
 
 # %% tags=["hide-input"]
-if not one.correct.all():
-    page.figure(
-        error_explorer(counts, one.taxonomy),
-        "errors",
-        "Only the errors of the {plane} plane. Point at a cell to read it, and drag to zoom in.",
-        plane=first_plane,
-    )
+page.needs(not one.correct.all(), "The classifier made no error on it.")
+page.figure(
+    error_explorer(counts, one.taxonomy),
+    "errors",
+    "Only the errors of the {plane} plane. Point at a cell to read it, and drag to zoom in.",
+    plane=first_plane,
+)
 
 # %%
 pairs = confused_pairs(one)[["errors"]]
-if two:
-    pairs["with two planes"] = confused_pairs(two)["errors"]
+for result in list(results.values())[1:]:
+    pairs["with two planes"] = confused_pairs(result)["errors"]
 
+# %% tags=["hide-input"]
+save_results(page, results, "errors", "model")
 page.table(
     pairs.head(5),
     "pairs",
@@ -170,13 +185,11 @@ for model, result in results.items():
 # among the others the one that a second plane helps most, if there is such a pair.
 
 # %%
-chosen = {"your pair": protocol.species_pair}
-if not protocol.species_pair:
-    chosen = {"most confused": pairs.index[0]}
-    if two:
-        mended = (pairs["errors"] - pairs["with two planes"]).iloc[1:]
-        if (mended > 0).any():
-            chosen["most helped"] = mended.idxmax()
+mended = (pairs["errors"] - pairs.iloc[:, -1]).iloc[1:]  # by the second plane
+chosen = {"most confused": pairs.index[0]}
+if (mended > 0).any():
+    chosen["most helped"] = mended.idxmax()
+chosen = {"your pair": protocol.species_pair} if protocol.species_pair else chosen
 
 # %% tags=["hide-input"]
 points = pd.concat(
@@ -185,25 +198,23 @@ points = pd.concat(
     for model, shadow in shadows.items()
 )
 points["name"] = points[first_plane] + ", tile " + (points["tile"] + 1).astype(str)
-if len(points):
-    page.figure(
-        pca_explorer(points),
-        "pca-pairs",
-        "Pairs of species in the plane of the first two principal components. Each point is one row "
-        "of features. Point at it to see which image it is from.",
-        printed=pca_panels(points, "species"),
+shown = [tuple(sorted(pair)) for pair in chosen.values()]
+page.needs(set(shown) <= set(pairs.index), "A species of your pair has no sample with every plane.")
+page.figure(
+    pca_explorer(points),
+    "pca-pairs",
+    "Pairs of species in the plane of the first two principal components. Each point is one row "
+    "of features. Point at it to see which image it is from.",
+    printed=pca_panels(points, "species"),
+)
+for pair in shown:
+    page.say(
+        "{pair:species} are taken for each other {n:#time} with one plane"
+        + (", and {after:#time} with two." if len(results) > 1 else "."),
+        pair=list(pair),
+        n=pairs.loc[pair, "errors"],
+        after=pairs.loc[pair].iloc[-1],
     )
-for pair in chosen.values():
-    if (names := tuple(sorted(pair))) in pairs.index:
-        page.say(
-            "{pair:species} are taken for each other {n:#time} with one plane"
-            + (", and {after:#time} with two." if two else "."),
-            pair=list(pair),
-            n=pairs.loc[names, "errors"],
-            after=pairs.loc[names].iloc[-1],
-        )
-    else:
-        page.missing("One of {pair:species} has no sample with every plane.", pair=list(pair))
 
 # %% [markdown]
 # Read such a picture with care. Two clouds that lie apart in the shadow do lie apart. Two clouds that
@@ -223,7 +234,7 @@ if protocol.species_pair and protocol.species_pair[0] in features.y:
     species = protocol.species_pair[0]
 parts = []
 for tiling in AUGMENTS:
-    table = study.lpq_features(collection, protocol.but(augment=tiling))
+    table = lpq_features(collection, protocol.but(augment=tiling))
     parts.append(table.only(first_plane).subset(table.y == species))
 cloud = pd.concat(part.rows.assign(panel=part.augment) for part in parts).reset_index()
 cloud[["PC 1", "PC 2"]] = PCA(2, random_state=0).fit_transform(np.vstack([p.X for p in parts]))
@@ -253,26 +264,24 @@ page.say(
 
 # %% tags=["hide-input"]
 errors = surest_errors(one, features.only(first_plane))
-if len(errors):
-    pictures = [
-        tile_picture(features, row, features.y[row])
-        for rows in (errors.index, errors["like_predicted"], errors["like_true"])
-        for row in rows
-    ]
-    labels = ["this tile", "was taken for", "its own species"]
-    page.figure(
-        gallery(pictures, len(errors), row_labels=labels, italic=True),
-        "misidentified",
-        "One error a column, each from another species, as the classifier saw it.",
-    )
-    page.table(
-        errors[["species", "predicted", "votes", first_plane]].reset_index(drop=True),
-        "surest-errors",
-        "The images of those errors, and the share of the votes that went to the wrong name.",
-        formats={"predicted": "species", "votes": ".0%"},
-    )
-else:
-    page.say("The {plane} plane made no error, so there is none to show.", plane=first_plane)
+page.needs(len(errors) > 0, "The classifier made no error on it, so there is none to show.")
+pictures = [
+    tile_picture(features, row, features.y[row])
+    for rows in (errors.index, errors["like_predicted"], errors["like_true"])
+    for row in rows
+]
+labels = ["this tile", "was taken for", "its own species"]
+page.figure(
+    gallery(pictures, len(errors), row_labels=labels, italic=True),
+    "misidentified",
+    "One error a column, each from another species, as the classifier saw it.",
+)
+page.table(
+    errors[["species", "predicted", "votes", first_plane]].reset_index(drop=True),
+    "surest-errors",
+    "The images of those errors, and the share of the votes that went to the wrong name.",
+    formats={"predicted": "species", "votes": ".0%"},
+)
 
 # %% [markdown] tags=["remember"]
 # **What to remember**
@@ -291,6 +300,7 @@ else:
 # Which name can you trust least? Which of the two numbers does a customs officer need?
 
 # %% tags=["solution"]
+# Solution
 right = pd.Series(np.diag(counts), counts.index)
 shares = pd.DataFrame({"recall": right / counts.sum(axis=1), "precision": right / counts.sum()})
 page.table(
@@ -301,15 +311,20 @@ page.table(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # She needs both. Recall says how much of a protected timber she will catch. Precision says how often
 # she is right when she stops a shipment. Precision also depends on how common each species is, so
 # it will be different at a port than in a collection.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 5.2.** Fit the PCA on the most confused pair alone, and not on all species. Does the
 # picture change? Why?
 
 # %% tags=["solution"]
+# Solution
 pair = features.only(first_plane).subset(np.isin(features.y, pairs.index[0]))
 alone = pair.rows.assign(panel="fitted on the pair")
 alone[["PC 1", "PC 2"]] = PCA(2, random_state=0).fit_transform(pair.X)
@@ -321,9 +336,13 @@ page.figure(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # PCA turns towards the largest differences among the rows that it is given. With all species, those
 # may have nothing to do with this pair. With the pair alone, they are the pair's own. But even then
 # they may be differences between images or trees, and not between the two species.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 6](06_taxonomy_and_cost.ipynb) asks whether some errors are worse than others.

@@ -11,34 +11,36 @@
 # **Time:** 35 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-lpq_window = None
-forest_size = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+forest_size = None  # the number of decision trees in a forest
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from woodlib.book import study
 from woodlib.book.chapter import open_chapter
 from woodlib.book.published import published
+from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.collection import congo_table
-from woodlib.models.cost import least_cost, taxonomic_cost
+from woodlib.evaluation import mean_interval, predict, supported_splits
+from woodlib.features.papers import lpq_features
+from woodlib.models.cost import CostSensitive, least_cost, taxonomic_cost
+from woodlib.models.forest import VoteForest
 from woodlib.plots.confusion import cost_matrix, error_depths
 from woodlib.plots.diagrams import decision_bars
 
@@ -58,15 +60,17 @@ collection = page.collection
 # tree may be on both sides. [Chapter 7](07_leave_k_trees_out.ipynb) mends that.
 
 # %%
-protocol = study.paper_protocol(page.parameters).but(augment=page.parameters.augment or "whole")
-features = study.lpq_features(collection, protocol)
-if not page.parameters.augment and not study.can_hold_out(features, protocol.split):
-    page.missing("No species has a whole image to spare, so this page uses quarters.")
-    features = study.lpq_features(collection, protocol.but(augment="quarters"))
+protocol = page.parameters.under(page.parameters.split or "tiles")
+if "samples" in supported_splits(collection, protocol):
+    protocol = protocol.but(augment=page.parameters.augment or "whole")
+features = lpq_features(collection, protocol).only(collection.planes[0])
 
-plane = features.planes[0]
-voted = study.predict_models(features, [plane], protocol.split, protocol)[plane]
-study.say_protocol(page, voted)
+classifier = VoteForest(protocol.forest_size or 500, max_features=15, random_state=protocol.seed)
+voted = predict(features, classifier, protocol.split, protocol)
+
+# %% tags=["hide-input"]
+say_splits(page, [protocol.split], features.planes, protocol.augment)
+say_notes(page, [voted])
 
 # %% [markdown]
 # A wrong species may still be in the right genus, or in the right family. To find out, look up the
@@ -74,8 +78,7 @@ study.say_protocol(page, voted)
 
 # %%
 taxonomy = voted.taxonomy.assign(species=voted.taxonomy.index)
-has_families = taxonomy["family"].notna().all()
-ranks = ["species", "genus", "family"] if has_families else ["species", "genus"]
+ranks = [rank for rank in ("species", "genus", "family") if taxonomy[rank].notna().all()]
 
 
 def accuracies(result):
@@ -85,6 +88,8 @@ def accuracies(result):
 
 
 ours = accuracies(voted)
+rules = {"most votes": voted}
+losses = {}
 
 # %% tags=["hide-input"]
 paper = published("rosa", 4)
@@ -94,17 +99,17 @@ page.figure(
     "How near the predictions come. The published bar is from Table 4 of the first paper, on 77 "
     "other species.",
 )
-if has_families:
-    page.say(
-        "Where the family is right, the species is right in **{here:.1%}** of the cases. The paper's "
-        "table gives {species:.2f} / {family:.2f} = {share:.1%} for this; its text says 0.63.",
-        here=ours["species"] / ours["family"] if ours["family"] else None,
-        species=paper.loc["species", "most votes"],
-        family=paper.loc["family", "most votes"],
-        share=paper.loc["species", "most votes"] / paper.loc["family", "most votes"],
-    )
-else:
-    page.missing("It lacks families, so there is no accuracy by family.")
+
+# %% tags=["hide-input"]
+page.needs("families", "So there is no accuracy by family.")
+page.say(
+    "Where the family is right, the species is right in **{here:.1%}** of the cases. The paper's "
+    "table gives {species:.2f} / {family:.2f} = {share:.1%} for this; its text says 0.63.",
+    here=ours["species"] / ours["family"] if ours["family"] else None,
+    species=paper.loc["species", "most votes"],
+    family=paper.loc["family", "most votes"],
+    share=paper.loc["species", "most votes"] / paper.loc["family", "most votes"],
+)
 
 # %% [markdown]
 # ## Give each error a cost
@@ -159,28 +164,21 @@ page.figure(
 #
 # $$y^* = \underset{y'}{\arg\min} \sum_y C(y, y') \, p(y \mid x).$$
 #
-# The forest stays as it is. Only the last step changes, so we can reuse its votes.
+# The classifier stays as it is. `CostSensitive` wraps it, and changes only that last step.
 
 # %%
-rules = {"most votes": voted}
-if has_families:
-    cost = taxonomic_cost(taxonomy)
-    cheapest = (voted.probabilities @ cost).idxmin(axis=1)
-    rules["least cost"] = replace(voted, table=voted.table.assign(predicted=cheapest))
-else:
-    page.missing("The cost needs the family of every species, so this rule cannot be tried.")
-study.save_results(page, rules, "rules", "rule")
+page.needs("families", "So errors cannot be given their cost.")
+cost = taxonomic_cost(taxonomy)
+cautious = CostSensitive(classifier, cost)
 
-
-def paid(result):
-    """The cost of each prediction."""
-    return result.table.apply(lambda row: cost.loc[row["species"], row["predicted"]], axis=1)
-
+careful = rules["least cost"] = predict(features, cautious, protocol.split, protocol)
+for rule, result in rules.items():  # the cost of each prediction
+    losses[rule] = result.table.apply(lambda row: cost.loc[row.species, row.predicted], axis=1)
 
 # %% tags=["hide-input"]
 here = pd.DataFrame({rule: accuracies(result) for rule, result in rules.items()})
-if has_families:
-    here.loc["H-loss"] = [paid(result).mean() for result in rules.values()]
+here.loc["H-loss"] = pd.Series({rule: paid.mean() for rule, paid in losses.items()}, dtype=float)
+save_results(page, rules, "rules", "rule")
 page.table(
     here.reindex_like(paper).join(paper.add_prefix("published: ")),
     "rules",
@@ -188,21 +186,24 @@ page.table(
     "the first paper.",
     formats=".3f",
 )
-if has_families:
-    change, (low, high) = study.difference(paid(rules["least cost"]), paid(voted), voted, scale=1)
-    page.say(
-        "The least-cost rule changes {changed} of the {n:#answer}. It changes the H-loss by "
-        "**{change:+.3f}** (95% interval: {interval:+.3f}). {verdict}",
-        changed=(cheapest != voted.table["predicted"]).sum(),
-        n=len(cheapest),
-        change=change,
-        interval=(low, high),
-        verdict="So it helps here."
-        if high < 0
-        else "So it does harm here."
-        if low > 0
-        else "So these data show neither gain nor harm.",
-    )
+
+# %% tags=["hide-input"]
+cheapest = careful.table["predicted"]
+extra = losses["least cost"] - losses["most votes"]
+change, (low, high) = extra.mean(), mean_interval(extra, voted.table, protocol.seed)
+page.say(
+    "The least-cost rule changes {changed} of the {n:#answer}. It changes the H-loss by "
+    "**{change:+.3f}** (95% interval: {interval:+.3f}). {verdict}",
+    changed=(cheapest != voted.table["predicted"]).sum(),
+    n=len(cheapest),
+    change=change,
+    interval=(low, high),
+    verdict="So it helps here."
+    if high < 0
+    else "So it does harm here."
+    if low > 0
+    else "So these data show neither gain nor harm.",
+)
 
 # %% [markdown]
 # ## Why a sound rule can lose
@@ -252,6 +253,7 @@ page.say(
 # that species do you catch, and at what price?
 
 # %% tags=["solution"]
+# Solution
 protected = voted.by_species()["accuracy"].idxmin()
 is_protected = voted.table["species"] == protected
 species = voted.probabilities.columns
@@ -272,8 +274,12 @@ page.table(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The dearer a miss is, the fewer votes it takes to raise the alarm. So both columns can only rise. The
 # forest has not become better. The cost has traded one kind of error for another.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 6.2.** Go back to the invented vote. Move votes from *Afzelia bella* to *Khaya*, one
@@ -281,6 +287,7 @@ page.table(
 # rule overturn a clear win?
 
 # %% tags=["solution"]
+# Solution
 shifted = votes.copy()
 while (shifted @ four_costs).idxmin() != "Khaya anthotheca":
     shifted["Afzelia bella"] -= 0.01
@@ -293,9 +300,13 @@ page.say(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Every error costs at least 1, and the worst costs only half as much again. So a vote for a relative
 # counts for at most a third of a vote for the species itself. The rule can overturn a close vote, but
 # not a clear one.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 7](07_leave_k_trees_out.ipynb) tests the classifier on trees that it has never seen.

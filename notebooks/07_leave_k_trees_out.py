@@ -11,35 +11,48 @@
 # **Time:** 60 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-folds = None
-k_trees = None
-augment = None
-lpq_window = None
-forest_size = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+forest_size = None  # the number of decision trees in a forest
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier  # noqa: F401 (to try below)
 
-from woodlib import LeaveKTreesOut, load_collection
-from woodlib.book import study
+from woodlib import LeaveKTreesOut, MultiViewRandomForest, load_collection
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import RELATIONS, distances_by_relation
-from woodlib.evaluation import evaluate, same_rows
+from woodlib.book.published import beside_published
+from woodlib.book.results import save_results, say_notes
+from woodlib.evaluation import (
+    difference,
+    differences,
+    predict,
+    predict_each,
+    same_rows,
+    score_table,
+    supported_splits,
+)
+from woodlib.features.papers import lpq_features
+from woodlib.models.forest import VoteForest, vote_shares
 from woodlib.parameters import AUGMENTS
 from woodlib.plots.diagrams import split_diagram
 from woodlib.plots.scores import score_curves, score_dots
@@ -71,80 +84,79 @@ page.figure(
 )
 
 # %% [markdown]
-# First the usual scores, for one forest on one plane: cross-validation by samples, and the forest's
-# own out-of-bag estimate.
+# We take the forest of [chapter 4](04_one_plane_or_three.ipynb), on one plane. Put any scikit-learn
+# classifier on this line, such as `KNeighborsClassifier(1)`, and run all the cells: the scores follow.
 
 # %%
-features = study.lpq_features(collection, parameters)
+classifier = VoteForest(parameters.forest_size or 500, 15, random_state=parameters.seed)
+
+features = lpq_features(collection, parameters)
 plane = features.planes[0]
 one_plane = features.only(plane)
-has_trees = study.can_hold_out(features, "trees")
-splits = [name for name in ("samples", "trees") if study.can_hold_out(features, name)]
 
+# %% [markdown]
+# First the usual scores: cross-validation by samples, and a forest's own out-of-bag estimate.
 
-def both_scores(model):
-    """One model under each split that is possible, on the species that all of them can test."""
-    results = [study.predict_models(features, [model], name, parameters)[model] for name in splits]
-    return dict(zip(splits, same_rows(results), strict=True))
+# %%
+page.needs("samples")
+by_samples = predict(one_plane, classifier, "samples", parameters)
 
+forest = VoteForest(parameters.forest_size or 500, 15, parameters.seed).fit(
+    one_plane.X, one_plane.y
+)
+out_of_bag = forest.classes_[vote_shares(forest.oob_votes_, len(forest.classes_)).argmax(axis=1)]
 
-if splits:
-    scores = both_scores(plane)
-    usual = scores["samples"]
-    page.say(
-        "By samples, the {plane} plane scores **{usual:.0%}**. The out-of-bag estimate for the "
-        "same rows is **{bag:.0%}**.",
-        plane=plane,
-        usual=usual.accuracy,
-        bag=study.out_of_bag(one_plane, parameters)[usual.table.index].mean(),
-    )
-else:
-    page.missing("Every species has one sample, so neither a sample nor a {group} can be held out.")
+page.say(
+    "By samples, the classifier scores **{score:.0%}** on the {plane} plane. A forest's out-of-bag "
+    "estimate for the same rows is **{bag:.0%}**.",
+    plane=plane,
+    score=by_samples.accuracy,
+    bag=np.mean((out_of_bag == one_plane.y)[by_samples.table.index]),
+)
 
 # %% [markdown] tags=["exercise"]
-# **Question.** We keep the images, the features and the forest, and hold out whole trees. Write down the
+# **Question.** We keep the images, the features and the classifier, and hold out whole trees. Write down the
 # score that you expect, before you read on.
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The authors of the first paper had 0.95 by their usual protocol. On unseen trees, the same model
 # scored 0.23.
+#
+# </details>
+
+# %%
+page.needs("trees", "Its other scores may be far too high: see the simulated wood further down.")
+by_trees = predict(one_plane, classifier, "trees", parameters)
+
+usual, unseen = same_rows([by_samples, by_trees])  # on the species that both can test
 
 # %% tags=["hide-input"]
-if has_trees:
-    unseen = scores["trees"]
-    page.figure(
-        score_dots(study.score_table(scores, "split"), "split", chance=1 / len(unseen.taxonomy)),
-        "surprise",
-        "The same method on the same {n:#row}, under two splits, with 95% intervals.",
-        n=len(unseen.table),
-    )
-    gap, (low, high) = study.difference(usual.correct, unseen.correct, unseen)
+scores = {"samples": usual, "trees": unseen}
+save_results(page, scores, "surprise", "split")
+page.figure(
+    score_dots(score_table(scores, "split"), "split", chance=1 / len(unseen.taxonomy)),
+    "surprise",
+    "The same classifier on the same {n:#row}, under two splits, with 95% intervals.",
+    n=len(unseen.table),
+)
+gap, (low, high) = difference(usual, unseen)
+page.say(
+    "On unseen {groups} the score is **{unseen:.0%}**, against {usual:.0%} by samples. The gap is "
+    "**{gap:.0f} points** (95% interval: {interval:.0f}). "
+    + ("That is more than luck." if low > 0 else "So these data show no clear drop."),
+    unseen=unseen.accuracy,
+    usual=usual.accuracy,
+    gap=gap,
+    interval=(low, high),
+)
+if page.group != "tree":
     page.say(
-        "On unseen {groups} the score is **{unseen:.0%}**, against {usual:.0%} by samples. The gap is "
-        "**{gap:.0f} points** (95% interval: {interval:.0f}). "
-        + ("That is more than luck." if low > 0 else "So these data show no clear drop."),
-        unseen=unseen.accuracy,
-        usual=usual.accuracy,
-        gap=gap,
-        interval=(low, high),
+        "The `trees` split holds out {groups} here, not trees. The gap measures whatever changes from "
+        "one {group} to the next, which may be more or less than between two trees."
     )
-    if page.group != "tree":
-        page.say(
-            "The `trees` split holds out {groups} here, not trees. The gap measures whatever changes from one "
-            "{group} to the next, which may be more or less than between two trees."
-        )
-else:
-    page.missing(
-        (
-            "No species has a second {group}. "
-            if collection.has_trees
-            else "It does not say which {group} every image is from. "
-        )
-        + "So there is no score on unseen {groups}, and its other scores may be far too high. "
-        "The experiment on simulated wood, further down, shows what can happen."
-    )
-if splits:
-    study.say_notes(page, scores.values())
+say_notes(page, scores.values())
 
 # %% [markdown]
 # ## The cause
@@ -152,26 +164,24 @@ if splits:
 # Why should it matter which tree a sample is from? Look at two trees of one species.
 
 # %% tags=["hide-input"]
-if has_trees:
-    species = (usual.by_species()["accuracy"] - unseen.by_species()["accuracy"]).idxmax()
-    own = features.rows.query("species == @species and tile == 0")
-    worst_first = unseen.correct.groupby(own["tree"]).mean().sort_values().index
-    shown = pd.concat(own[own["tree"] == tree].head(2) for tree in worst_first[[-1, 0]])
-    pictures = [
-        picture_of(collection, row[view], f"{page.group} {row['tree']}" * (view == plane))
-        for view in features.planes
-        for _, row in shown.iterrows()
-    ]
-    page.figure(
-        gallery(pictures, len(shown), row_labels=features.planes),
-        "two-trees",
-        "Samples from two {groups} of {species:species}. No species loses more than this one when "
-        "{groups} are held out. Its {group} with the best score is on the left, and that with "
-        "the worst on the right. Each must be recognised from the others.",
-        species=species,
-    )
-else:
-    page.missing("There are no two known {groups} of a species to show.")
+page.needs("trees")
+species = (usual.by_species()["accuracy"] - unseen.by_species()["accuracy"]).idxmax()
+own = features.rows.query("species == @species and tile == 0")
+worst_first = unseen.correct.groupby(own["tree"]).mean().sort_values().index
+shown = pd.concat(own[own["tree"] == tree].head(2) for tree in worst_first[[-1, 0]])
+pictures = [
+    picture_of(collection, row[view], f"{page.group} {row['tree']}" * (view == plane))
+    for view in features.planes
+    for _, row in shown.iterrows()
+]
+page.figure(
+    gallery(pictures, len(shown), row_labels=features.planes),
+    "two-trees",
+    "Samples from two {groups} of {species:species}. No species loses more than this one when "
+    "{groups} are held out. Its {group} with the best score is on the left, and that with "
+    "the worst on the right. Each must be recognised from the others.",
+    species=species,
+)
 
 # %% [markdown]
 # Two things can make the samples of one tree alike.
@@ -185,35 +195,32 @@ else:
 # samples of its tree, from the other trees of its species, and from other species.
 
 # %%
-if has_trees:
-    distances = distances_by_relation(one_plane).loc[unseen.table.index]
-    typical = distances[list(RELATIONS)].median()
-    nearest = distances["nearest"].value_counts(normalize=True).reindex(RELATIONS, fill_value=0)
+tested = unseen.table.index
+distances = distances_by_relation(one_plane).loc[tested]
+typical = distances[list(RELATIONS)].median()
+nearest = distances["nearest"].value_counts(normalize=True).reindex(RELATIONS, fill_value=0)
 
 # %% tags=["hide-input"]
-if has_trees:
-    labels = [f"same {page.group}", f"same species,\nother {page.group}", "other species"]
-    page.figure(
-        distance_strips(distances[list(RELATIONS)].set_axis(labels, axis=1)),
-        "distances",
-        "Each dot is one row's median distance to samples of that kind, in the {plane} plane. A box "
-        "holds the middle half of the dots.",
-        plane=plane,
-    )
-    page.table(
-        pd.DataFrame({"median distance": typical, "holds the nearest sample": nearest}).set_axis(
-            [label.replace("\n", " ") for label in labels]
-        ),
-        "distances",
-        "How far the other samples lie, and where the very nearest one is found.",
-        formats=".1%",
-    )
-    page.say(
-        "For **{share:.0%}** of the rows, the most similar other sample comes from the same {group}.",
-        share=nearest["same tree"],
-    )
-else:
-    page.missing("Distances within and between {groups} need two known {groups} of a species.")
+labels = [f"same {page.group}", f"same species,\nother {page.group}", "other species"]
+page.figure(
+    distance_strips(distances[list(RELATIONS)].set_axis(labels, axis=1)),
+    "distances",
+    "Each dot is one row's median distance to samples of that kind, in the {plane} plane. A box "
+    "holds the middle half of the dots.",
+    plane=plane,
+)
+page.table(
+    pd.DataFrame({"median distance": typical, "holds the nearest sample": nearest}).set_axis(
+        [label.replace("\n", " ") for label in labels]
+    ),
+    "distances",
+    "How far the other samples lie, and where the very nearest one is found.",
+    formats=".1%",
+)
+page.say(
+    "For **{share:.0%}** of the rows, the most similar other sample comes from the same {group}.",
+    share=nearest["same tree"],
+)
 
 # %% [markdown]
 # Under the `samples` split, such a near twin is usually in the training set, with the right name on it.
@@ -226,24 +233,25 @@ else:
 # their sizes, but the real trees are on both sides again.
 
 # %%
-if has_trees:
-    rows = features.rows.assign(sample=features.groups("samples"))
-    samples = rows.drop_duplicates("sample").set_index("sample")
-    rng = np.random.default_rng(parameters.seed)
-    false_tree = samples.groupby("species")["tree"].transform(lambda ids: rng.permutation(ids))
-    shuffled = replace(features, rows=rows.assign(tree=rows["sample"].map(false_tree)))
+page.needs("trees")
+rows = one_plane.rows.assign(sample=one_plane.groups("samples"))
+samples = rows.drop_duplicates("sample").set_index("sample")
+rng = np.random.default_rng(parameters.seed)
+false_tree = samples.groupby("species")["tree"].transform(lambda ids: rng.permutation(ids))
+shuffled = replace(one_plane, rows=rows.assign(tree=rows["sample"].map(false_tree)))
 
-    control = study.predict_models(shuffled, [plane], "trees", parameters)[plane]
-    page.say(
-        "Holding out false {groups} gives **{control:.0%}**. Holding out real ones gave {unseen:.0%}, "
-        "with training sets of the same sizes. So {points:+.0f} points come from having a {group} on "
-        "both sides, and not from the amount of training.",
-        control=control.accuracy,
-        unseen=unseen.accuracy,
-        points=100 * (control.accuracy - unseen.accuracy),
-    )
-else:
-    page.missing("There are no {groups} to shuffle within a species.")
+control = predict(shuffled, classifier, "trees", parameters)
+
+# %% tags=["hide-input"]
+save_results(page, {"false trees": control}, "control", "split")
+page.say(
+    "Holding out false {groups} gives **{control:.0%}**. Holding out real ones gave {unseen:.0%}, "
+    "with training sets of the same sizes. So {points:+.0f} points come from having a {group} on "
+    "both sides, and not from the amount of training.",
+    control=control.accuracy,
+    unseen=unseen.accuracy,
+    points=100 * (control.accuracy - unseen.accuracy),
+)
 
 # %% [markdown]
 # ### Switch each cause on and off
@@ -267,21 +275,21 @@ def simulated_wood(**changes):
     return load_collection(simulated_collection(**options, n_jobs=parameters.n_jobs))
 
 
-def forest_scores(wood, settings=as_drawn):
-    """Both scores of one forest on a collection, as the command `woodlib evaluate` gives them."""
-    return same_rows([evaluate(wood, "lpq-rf", name, settings) for name in ("samples", "trees")])
+def both_scores(table, model=classifier):
+    """A model's predictions by samples and by trees, on the same rows."""
+    return predict_each(table, model, ["samples", "trees"], parameters)
 
 
 sweep = {}
 for amount in (0, 1, 2):
     for cause, dials in {"anatomy": (amount, 0), "preparation": (0, amount)}.items():
         wood = simulated_wood(tree_variation=dials[0], slide_variation=dials[1])
-        for result in forest_scores(wood):
-            sweep[cause, amount, result.split] = result
+        for held_out, result in both_scores(lpq_features(wood, as_drawn)).items():
+            sweep[cause, amount, held_out] = result
 
 # %% tags=["hide-input"]
-study.save_results(page, sweep, "simulated-sweep", "cause", "variation", "split")
-curves = study.score_table(sweep, "cause", "variation between trees", "split")
+save_results(page, sweep, "simulated-sweep", "cause", "variation", "split")
+curves = score_table(sweep, "cause", "variation between trees", "split")
 page.figure(
     score_curves(curves, "variation between trees", "split", panel="cause"),
     "sweep",
@@ -297,7 +305,7 @@ settings = {
     "preparation at 2": ("preparation", 2),
 }
 page.table(
-    study.differences(
+    differences(
         {name: (sweep[*key, "samples"], sweep[*key, "trees"]) for name, key in settings.items()}
     ),
     "simulated-gaps",
@@ -315,17 +323,11 @@ page.table(
 # `LeaveKTreesOut` is a scikit-learn splitter. Give it the tree of each row as `groups`.
 
 # %%
-if has_trees:
-    by_fold = cross_val_score(
-        RandomForestClassifier(100, max_features=15, random_state=parameters.seed),
-        one_plane.X,
-        one_plane.y,
-        groups=one_plane.groups("trees"),
-        cv=LeaveKTreesOut(k=parameters.k_trees),
-    )
-    page.say("The folds of a small forest score {scores:.0%}.", scores=by_fold)
-else:
-    page.missing("There are no {groups} to give as `groups`.")
+page.needs("trees")
+tree_ids, splitter = one_plane.groups("trees"), LeaveKTreesOut(k=parameters.k_trees)
+
+by_fold = cross_val_score(classifier, one_plane.X, one_plane.y, groups=tree_ids, cv=splitter)
+page.say("The folds score {scores:.0%}.", scores=by_fold)
 
 # %% [markdown]
 # The paper held out one set of trees, once. We let every tree take its turn. Now we can ask the
@@ -333,64 +335,67 @@ else:
 # tiles?
 
 # %%
-joined = study.all_planes(features)
-models = [*features.planes, *([joined, "MVRF", "vote average"] if joined != plane else [])]
+joined = {1: plane, 2: "two planes", 3: "three planes"}[len(features.planes)]
+models = {joined: classifier}  # each is given all the planes
+on_trees = {}
 
-if has_trees:
-    compared = {
-        (model, name): result for model in models for name, result in both_scores(model).items()
-    }
-    on_trees = {}
-    for tiling in [parameters.augment] if parameters.augment else AUGMENTS:
-        table = study.lpq_features(collection, parameters.but(augment=tiling))
-        results = study.predict_models(table, [joined, "MVRF", "vote average"], "trees", parameters)
-        on_trees |= {(tiling, model): result for model, result in results.items()}
+# %%
+page.needs("two planes", "So there is no MVRF.")
+mvrf = MultiViewRandomForest(
+    views=len(features.planes),
+    forest_size=parameters.forest_size or 500,
+    max_features=15,
+    random_state=parameters.seed,
+)
+models.update({"MVRF": mvrf, "vote average": clone(mvrf).set_params(stacking="average")})
+steps = [(joined, plane), ("MVRF", joined)]  # each model, and the one that it should beat
+
+# %%
+taxa = by_trees.taxonomy
+by_model = {name: both_scores(features.only(name)) for name in features.planes}
+by_model |= {name: both_scores(features, model) for name, model in models.items()}
+
+for tiling in [parameters.augment] if parameters.augment else AUGMENTS:
+    table = lpq_features(collection, parameters.but(augment=tiling))
+    for name, model in models.items():
+        on_trees[tiling, name] = predict(table, model, "trees", parameters)
 
 # %% tags=["hide-input"]
-if has_trees:
-    study.save_results(page, compared, "splits", "model", "split")
-    study.save_results(page, on_trees, "unseen-trees", "tiling", "model")
-    page.figure(
-        score_dots(
-            study.score_table(compared, "model", "split"),
-            "model",
-            "split",
-            1 / len(unseen.taxonomy),
-        ),
-        "models",
-        "Each model under both splits, on the same rows, with 95% intervals. The tiling is {tiling}.",
-        tiling=features.augment,
-    )
-else:
-    on_trees = {}
-    page.missing("No model can be scored on unseen {groups}. Only the published figures follow.")
+compared = {(name, one.split): one for name, both in by_model.items() for one in both.values()}
+save_results(page, compared, "splits", "model", "split")
+save_results(page, on_trees, "unseen-trees", "tiling", "model")
+page.figure(
+    score_dots(score_table(compared, "model", "split"), "model", "split", 1 / len(taxa)),
+    "models",
+    "Each model under both splits, on the same rows, with 95% intervals. The tiling is {tiling}.",
+    tiling=features.augment,
+)
+
+# %% tags=["hide-input"]
 page.table(
-    study.beside_published(on_trees, 5, [joined, "three planes", "MVRF", "vote average"]),
+    beside_published(on_trees, 5, [joined, "three planes", "MVRF", "vote average"]),
     "unseen-trees",
     "Accuracy on unseen {groups}, ± its standard deviation over the folds. The published rows are "
     "Table 5 of the first paper: unseen trees of 77 other species. A dash is a score that was not "
     "measured.",
 )
+if ("whole", joined) in on_trees and ("quarters", joined) in on_trees:
+    page.say(
+        "On unseen {groups}, quarters take the classifier ({model}) from {whole:.0%} to {cut:.0%}.",
+        model=joined,
+        whole=on_trees["whole", joined].accuracy,
+        cut=on_trees["quarters", joined].accuracy,
+    )
 
 # %% tags=["hide-input"]
-if has_trees:
-    steps = [(joined, plane), ("MVRF", joined)] if joined != plane else []
-    pairs = {f"{a}, against {b}": (compared[a, "trees"], compared[b, "trees"]) for a, b in steps}
-    if steps:
-        page.table(
-            study.differences(pairs),
-            "differences",
-            "What each step gains on unseen {groups}, in percentage points of accuracy.",
-            formats="+.1f",
-        )
-    if not parameters.augment:
-        page.say(
-            "On unseen {groups}, cutting the images into quarters takes one forest ({model}) from "
-            "{whole:.0%} to {quarters:.0%}.",
-            model=joined,
-            whole=on_trees["whole", joined].accuracy,
-            quarters=on_trees["quarters", joined].accuracy,
-        )
+page.table(
+    differences(
+        {f"{a}, against {b}": (compared[a, "trees"], compared[b, "trees"]) for a, b in steps}
+    ),
+    "differences",
+    "What each step gains on unseen {groups}, in percentage points of accuracy.",
+    formats="+.1f",
+)
 
 # %% [markdown]
 # ### The leak inside MVRF
@@ -404,33 +409,30 @@ if has_trees:
 # Only a measurement can tell which effect wins.
 
 # %%
-if has_trees and joined != plane:
-    stackers = ["MVRF", "MVRF, grouped", "vote average"]
-    stacked = study.predict_models(features, stackers, "trees", parameters)
+stacked = {name: by_model[name]["trees"] for name in models}
+stacked["MVRF, grouped"] = predict(
+    features, clone(mvrf).set_params(stacking="groups"), "trees", parameters
+)
 
 # %% tags=["hide-input"]
-if has_trees and joined != plane:
-    study.save_results(page, stacked, "stacking", "model")
-    gains = study.differences(
-        {name: (stacked[name], compared[joined, "trees"]) for name in stackers}
-    )
-    gains.insert(0, "accuracy", [stacked[name].accuracy for name in stackers])
-    page.table(
-        gains,
-        "stacking",
-        "Three ways to join votes, on unseen {groups}. The difference is in percentage points, "
-        "against concatenation at {base:.1%}.",
-        formats={"accuracy": ".1%", "difference": "+.1f", "95% interval": "+.1f"},
-        base=compared[joined, "trees"].accuracy,
-    )
-    grouped = stacked["MVRF, grouped"]
-    _, (low, high) = study.difference(grouped.correct, stacked["MVRF"].correct, grouped)
-    page.say(
-        "Here, grouped stacking {verdict} stacking on out-of-bag votes.",
-        verdict="beats" if low > 0 else "loses to" if high < 0 else "cannot be told apart from",
-    )
-else:
-    page.missing("Grouped stacking needs two planes, and two known {groups} of a species.")
+concatenated = stacked[joined]
+stackers = {name: stacked[name] for name in ("MVRF", "MVRF, grouped", "vote average")}
+save_results(page, stackers, "stacking", "model")
+gains = differences({name: (one, concatenated) for name, one in stackers.items()})
+gains.insert(0, "accuracy", [one.accuracy for one in stackers.values()])
+page.table(
+    gains,
+    "stacking",
+    "Three ways to join votes, on unseen {groups}. The difference is in percentage points, "
+    "against concatenation at {base:.1%}.",
+    formats={"accuracy": ".1%", "difference": "+.1f", "95% interval": "+.1f"},
+    base=concatenated.accuracy,
+)
+_, (low, high) = difference(stacked["MVRF, grouped"], stacked["MVRF"])
+page.say(
+    "Here, grouped stacking {verdict} stacking on out-of-bag votes.",
+    verdict="beats" if low > 0 else "loses to" if high < 0 else "cannot be told apart from",
+)
 
 # %% [markdown]
 # An honest test does not make a classifier better. It tells you how good the classifier is, and so lets
@@ -455,22 +457,29 @@ else:
 # rather take to the customs office?
 
 # %% tags=["solution"]
+# Solution
 designs = {
     (f"{trees} trees of {16 // trees} samples", result.split): result
     for trees in (2, 8)
-    for result in forest_scores(simulated_wood(trees=trees, samples=16 // trees))
+    for result in both_scores(
+        lpq_features(simulated_wood(trees=trees, samples=16 // trees), as_drawn)
+    ).values()
 }
 page.figure(
-    score_dots(study.score_table(designs, "design", "split"), "design", "split"),
+    score_dots(score_table(designs, "design", "split"), "design", "split"),
     "designs",
     "Simulated wood: two ways to spend the same effort.",
     stamp=True,
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Choose by the `trees` score. Many samples of few trees give each test row many near twins, which
 # flatters the `samples` score. More trees show the forest how the species varies, and give you more
 # independent tests. So a better collection can have a worse score by samples.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 7.2.** In [chapter 3](03_local_phase_quantization.ipynb), a larger window stood up better
@@ -478,21 +487,21 @@ page.figure(
 # to hold out, and else on simulated wood. If you now report the best of the three, is that score honest?
 
 # %% tags=["solution"]
-if has_trees:
-    wood = collection.subset(collection.table["name"].isin(features.rows[plane]))
-    own_settings = parameters.but(planes=plane)
-else:
+# Solution
+wood, own_settings = (
+    collection.subset(collection.table["name"].isin(features.rows[plane])),
+    parameters,
+)
+if "trees" not in supported_splits(wood, parameters):
     wood, own_settings = simulated_wood(), as_drawn
 
 windows = {
     (window, result.split): result
     for window in (3, 7, 15)
-    for result in forest_scores(wood, own_settings.but(lpq_window=window))
+    for result in both_scores(lpq_features(wood, own_settings.but(lpq_window=window))).values()
 }
 page.figure(
-    score_curves(
-        study.score_table(windows, "window (pixels)", "split"), "window (pixels)", "split"
-    ),
+    score_curves(score_table(windows, "window (pixels)", "split"), "window (pixels)", "split"),
     "windows",
     "Both scores against the LPQ window, on {wood}.",
     wood="simulated wood" if wood.simulated else "this collection",
@@ -500,9 +509,13 @@ page.figure(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Look at the bands before you name a winner. And no: once you have chosen a setting by its test score,
 # the test trees have helped to build the classifier. The best of several scores is partly luck. Choose
 # settings on trees held out *within* the training set, or keep some trees aside until the very end.
+#
+# </details>
 
 # %% [markdown]
 # Next, [chapter 8](08_sift_and_resolution.ipynb) describes wood in another way: by its keypoints.

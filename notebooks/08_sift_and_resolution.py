@@ -20,44 +20,55 @@
 # **how fine must an image be for its landmarks to tell the species?**
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import cv2
 import numpy as np
 import pandas as pd
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
-from woodlib.book import keypoint_study as study
 from woodlib.book.chapter import open_chapter
+from woodlib.book.examples import typical_rows
 from woodlib.book.published import published
-from woodlib.book.study import save_results, say_notes, score_table
-from woodlib.evaluation import make_folds, predict, same_rows
+from woodlib.book.results import save_results, say_notes, say_splits
+from woodlib.evaluation import predict, predict_each, score_table, usual_splits
+from woodlib.features.papers import halvings, sift_keypoints
 from woodlib.features.patches import patch
 from woodlib.features.sift import mean_descriptor
-from woodlib.methods import METHODS
+from woodlib.models.tuning import RbfSvm, Tuned
 from woodlib.plots import keypoints as draw
 from woodlib.plots.scores import score_curves
 from woodlib.plots.wood import Picture, gallery, picture_of
 
 page = open_chapter("08_sift_and_resolution", globals())
 collection = page.collection
-parameters, splits = study.choose_splits(page)
+
+# The paper uses one plane, and tests one image in five.
+parameters = page.parameters.but(planes=collection.planes[0], folds=page.parameters.folds or 5)
+splits = usual_splits(collection, parameters, "bof-svm")  # the paper's, and then the honest one
+parameters = parameters.under(splits[0])
+say_splits(page, splits, parameters.planes, parameters.augment)
+
+# %% tags=["hide-input"]
+page.needs("trees", "So every score on this page is optimistic.")
 
 # %% [markdown]
 # ## The wood, and the plan
@@ -101,8 +112,8 @@ page.figure(
 # about the size of the blur are left.
 
 # %%
-keypoints = study.find_keypoints(collection, parameters)  # of every image; slow the first time
-row = study.typical_rows(keypoints).iloc[0]
+keypoints = sift_keypoints(collection, parameters)  # of every image; slow the first time
+row = typical_rows(keypoints).iloc[0]
 image = keypoints.tile(row)  # grey and stretched, as in chapter 2
 
 
@@ -170,9 +181,13 @@ page.figure(
 # **Question.** A ray is easy to see. Why would SIFT put no keypoint on a long, even stretch of one?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Along an even line every place looks the same, so no place stands out from its neighbours. The
 # edge threshold drops such spots on purpose. A ray gets keypoints where something interrupts it:
 # an end wall, a dark deposit, or the corner of the cell beside it.
+#
+# </details>
 
 # %% [markdown]
 # ## A descriptor says what the spot looks like
@@ -185,16 +200,16 @@ page.figure(
 # 3. List the 4 × 4 × 8 = 128 sums, scaled to a fixed overall length. That is the **descriptor**.
 
 # %% tags=["hide-input"]
-if len(points):
-    from_middle = np.hypot(*(places[:, :2] - np.array(image.shape[::-1]) / 2).T)
-    number = np.argmin(from_middle / min(image.shape) + abs(np.log(places[:, 2] / 5)))
-    place = places[number]
-    page.figure(
-        draw.descriptor_parts(wood, place, patch(image, place, side=96), descriptors[number]),
-        "descriptor",
-        "From a keypoint to its descriptor. The square is turned until the arrow points to the "
-        "right. Each of the 128 blue lines in the middle is one bar on the right.",
-    )
+page.needs(len(points) > 0, "SIFT finds no keypoint in this image.")
+from_middle = np.hypot(*(places[:, :2] - np.array(image.shape[::-1]) / 2).T)
+number = np.argmin(from_middle / min(image.shape) + abs(np.log(places[:, 2] / 5)))
+place = places[number]
+page.figure(
+    draw.descriptor_parts(wood, place, patch(image, place, side=96), descriptors[number]),
+    "descriptor",
+    "From a keypoint to its descriptor. The square is turned until the arrow points to the "
+    "right. Each of the 128 blue lines in the middle is one bar on the right.",
+)
 
 # %% [markdown]
 # The square grows with the spot and turns with it. So a descriptor hardly changes when the slide is
@@ -205,21 +220,11 @@ if len(points):
 #
 # A classifier needs the same number of features from every image, and images differ in their
 # number of keypoints. The paper says only that each image became 128 numbers. We take the mean of
-# its descriptors. Then we train a classifier on some images, and test it on the others.
+# its descriptors.
 
 # %%
 means = keypoints.map(mean_descriptor)  # descriptors.mean(axis=0), for each image
-X, y = means.X, means.y
-
-for held_out in splits:
-    train, test = make_folds(means.rows, held_out, parameters)[0]
-    model = make_pipeline(StandardScaler(), SVC(C=10)).fit(X[train], y[train])
-    page.say(
-        "With `{held_out}` held out, it gets {right} of {n:#prediction} right in the first fold.",
-        held_out=held_out,
-        right=np.sum(model.predict(X[test]) == y[test]),
-        n=len(test),
-    )
+X = means.X
 
 # %% [markdown]
 # The paper tries three classifiers.
@@ -230,9 +235,22 @@ for held_out in splits:
 # | LDA, *linear discriminant analysis* | It draws flat borders between the species' averages. |
 # | SVM, *support vector machine* | It draws curved borders, as far from the training images as it can. |
 #
-# k-NN and the SVM have settings, which the paper does not give. From here on, woodlib chooses them
-# inside each training fold, so that the test images have no say.
-#
+# k-NN and the SVM have settings, which the paper does not give. `Tuned` chooses them inside each
+# training fold, so that the test images have no say. `RbfSvm` is scikit-learn's `SVC` in faster code.
+
+# %%
+neighbours = KNeighborsClassifier(1, weights="distance", algorithm="brute")
+svm = Tuned(RbfSvm(), {"C": [10, 100, 1], "sharpness": [0.25, 1, 0.06]}, parameters.seed)
+classifiers = {  # try others, or add your own
+    "knn": Tuned(neighbours, {"n_neighbors": [1, 3, 5, 9]}, parameters.seed),
+    "lda": LinearDiscriminantAnalysis(),
+    "svm": make_pipeline(StandardScaler(), svm),
+}
+
+for held_out, result in predict_each(means, classifiers["svm"], splits, parameters).items():
+    page.say("With `{name}` held out, the SVM scores {it.accuracy:.0%}.", name=held_out, it=result)
+
+# %% [markdown]
 # ## Halve the resolution, and try again
 #
 # The paper starts at 0.74 µm a pixel, and halves the resolution four times. We start from the
@@ -244,8 +262,8 @@ own = collection.table.loc[collection.table["plane"] == plane, "um_per_px"].max(
 finest = parameters.but(resolution=parameters.resolution or (own if own > 0 else None))
 
 levels, counted = {}, []
-for shrink in study.halvings(collection, finest):  # 1, 2, 4, 8, 16
-    found = METHODS["bof-svm"].features(collection, finest, shrink)
+for shrink in halvings(collection, finest):  # 1, 2, 4, 8, 16
+    found = sift_keypoints(collection, finest, shrink)
     counts = np.array([len(one) for one in found.X])
     scale = found.resolution[plane] or shrink
     empty = np.mean(counts == 0)
@@ -292,63 +310,60 @@ if not own > 0:
 # part of the anatomy. Now score each one, with every classifier and every fold.
 
 # %%
-names = ["sift-knn", "sift-lda", "sift-svm"]
 results = {}
 for scale, found in levels.items():
     table = found.map(mean_descriptor)
-    for name in names if splits else []:
-        model = METHODS[name].estimator(parameters, 1)
-        scored = [predict(table, model, held_out, parameters, name) for held_out in splits]
-        for result in same_rows(scored):  # so that the splits test the same images
-            results[scale, name, result.split] = result
+    for name, classifier in classifiers.items():
+        for held_out, result in predict_each(table, classifier, splits, parameters).items():
+            results[scale, f"sift-{name}", held_out] = result
 
 # %% tags=["hide-input"]
-if results:
-    sweep = score_table(results, axis, "method", "split")
-    page.figure(
-        score_curves(sweep, axis, "method", "split", log=True),
-        "resolution_sweep",
-        "Accuracy of Model 1 as the images get coarser, as in the paper's Figure 3. A panel's title "
-        "says what is held out. Bands are 95% intervals.",
-    )
-    save_results(page, results, "model_1", axis, "method", "split")
-    say_notes(page, [results[min(levels), name, one] for name in names for one in splits])
+names = [f"sift-{name}" for name in classifiers]
+sweep = score_table(results, axis, "method", "split")
+page.figure(
+    score_curves(sweep, axis, "method", "split", log=True),
+    "resolution_sweep",
+    "Accuracy of Model 1 as the images get coarser, as in the paper's Figure 3. A panel's title "
+    "says what is held out. Bands are 95% intervals.",
+)
+save_results(page, results, "model_1", axis, "method", "split")
+say_notes(page, [results[min(levels), name, one] for name in names for one in splits])
 
-    ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
-    best = ranked.drop_duplicates(["split", "method"]).set_index(["split", "method"])
-    paper = published("hwang", 1).loc[names]
-    columns = {
-        "published": paper["accuracy"],
-        "published at": paper["resolution"].map("{:g} µm/px".format),
-    }
-    for held_out in splits:
-        columns[held_out] = best.loc[held_out, "accuracy"]
-        columns[f"{held_out} at"] = best.loc[held_out, axis].map(worded)
-    page.table(
-        pd.DataFrame(columns).loc[names].rename_axis("method"),
-        "best_resolution",
-        "Each classifier's best accuracy, and the resolution at which it came. The published "
-        "figures are for the paper's own images, split by image.",
-        formats=".1%",
+ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
+best = ranked.drop_duplicates(["split", "method"]).set_index(["split", "method"])
+paper = published("hwang", 1).reindex(names)
+columns = {
+    "published": paper["accuracy"],
+    "published at": paper["resolution"].map("{:g} µm/px".format, na_action="ignore"),
+}
+for held_out in splits:
+    columns[held_out] = best.loc[held_out, "accuracy"]
+    columns[f"{held_out} at"] = best.loc[held_out, axis].map(worded)
+page.table(
+    pd.DataFrame(columns).loc[names].rename_axis("method"),
+    "best_resolution",
+    "Each classifier's best accuracy, and the resolution at which it came. The published "
+    "figures are for the paper's own images, split by image.",
+    formats=".1%",
+)
+for held_out in splits:
+    winner = ranked[ranked["split"] == held_out].iloc[0]
+    line = sweep[(sweep["split"] == held_out) & (sweep["method"] == winner["method"])]
+    rivals = line.loc[(line[axis] != winner[axis]) & (line["accuracy"] >= winner["low"]), axis]
+    page.say(
+        "Under `{held_out}`, the best is {winner.method} at {scale}, with "
+        "**{winner.accuracy:.0%}** (95% interval: {interval:.0%}). "
+        + (
+            "It scores within that interval at {rivals} too, so the choice is not clear-cut."
+            if len(rivals)
+            else "At no other resolution does it score within that interval."
+        ),
+        held_out=held_out,
+        winner=winner,
+        scale=worded(winner[axis]),
+        interval=(winner["low"], winner["high"]),
+        rivals=[worded(scale) for scale in rivals],
     )
-    for held_out in splits:
-        winner = ranked[ranked["split"] == held_out].iloc[0]
-        line = sweep[(sweep["split"] == held_out) & (sweep["method"] == winner["method"])]
-        rivals = line.loc[(line[axis] != winner[axis]) & (line["accuracy"] >= winner["low"]), axis]
-        page.say(
-            "Under `{held_out}`, the best is {winner.method} at {scale}, with "
-            "**{winner.accuracy:.0%}** (95% interval: {interval:.0%}). "
-            + (
-                "It scores within that interval at {rivals} too, so the choice is not clear-cut."
-                if len(rivals)
-                else "At no other resolution does it score within that interval."
-            ),
-            held_out=held_out,
-            winner=winner,
-            scale=worded(winner[axis]),
-            interval=(winner["low"], winner["high"]),
-            rivals=[worded(scale) for scale in rivals],
-        )
 
 # %% [markdown]
 # In the paper, the finest images were not the best. LDA and the SVM peaked at 2.94 µm a pixel, a
@@ -379,6 +394,7 @@ if results:
 # the number of keypoints change? What would a pale stain do, if we did not stretch the images?
 
 # %% tags=["solution"]
+# Solution
 tried = {}
 for threshold in (0.02, 0.06, 0.18):
     other = cv2.SIFT_create(nOctaveLayers=2, contrastThreshold=threshold)
@@ -391,35 +407,45 @@ page.table(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # A higher threshold can only drop keypoints. Cutting the contrast to a third does about the same as
 # tripling the threshold: compare each number on the right with the one below it on the left.
 # Without the stretch, the keypoints would record the stain as well as the wood.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 8.2.** Turn `grey` by a quarter turn with `np.rot90`, and compute its mean descriptor.
 # Is it nearer to the mean descriptor of the original than any other image is? Why?
 
 # %% tags=["solution"]
+# Solution
 _, turned = detector.detectAndCompute(np.rot90(grey).copy(), None)
-if turned is not None and len(X) > 1:
-    page.say(
-        "Turning moves the mean descriptor by {moved:.1f}. The nearest other image is {other:.1f} "
-        "away.",
-        moved=np.linalg.norm(turned.mean(axis=0) - X[row]),
-        other=np.linalg.norm(np.delete(X, row, axis=0) - X[row], axis=1).min(),
-    )
+page.needs(turned is not None, "SIFT finds no keypoint in this image.")
+page.say(
+    "Turning moves the mean descriptor by {moved:.1f}. The nearest other image is {other:.1f} "
+    "away.",
+    moved=np.linalg.norm(turned.mean(axis=0) - X[row]),
+    other=np.linalg.norm(np.delete(X, row, axis=0) - X[row], axis=1).min(),
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Each square is turned to its own main gradient before it is described, so turning the whole image
 # changes little. What is left comes from the pixel grid: SIFT keeps every second pixel when it
 # looks for larger spots, and after a turn those are different pixels.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 8.3.** Give Model 1 the standard deviation of the descriptors as well as their mean:
-# 256 features. Score `sift-svm` on them. What can the spread tell that the mean cannot?
+# 256 features. Score the SVM on them. What can the spread tell that the mean cannot?
 
 
 # %% tags=["solution"]
+# Solution
 def mean_and_spread(found):
     descriptors = np.asarray(found, np.float32)
     if not len(descriptors):
@@ -427,17 +453,20 @@ def mean_and_spread(found):
     return np.concatenate([descriptors.mean(axis=0), descriptors.std(axis=0)])
 
 
-svm = METHODS["sift-svm"].estimator(parameters, 1)
 for held_out in splits[-1:]:
     page.say(
         "Under `{held_out}`, the mean alone scores {before.accuracy:.0%} ({before.interval:.0%}), "
         "and mean and spread together score {after.accuracy:.0%} ({after.interval:.0%}).",
         held_out=held_out,
-        before=predict(means, svm, held_out, parameters),
-        after=predict(keypoints.map(mean_and_spread), svm, held_out, parameters),
+        before=predict(means, classifiers["svm"], held_out, parameters),
+        after=predict(keypoints.map(mean_and_spread), classifiers["svm"], held_out, parameters),
     )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Wood with two very different kinds of cell can have the same mean as wood with one kind that lies
 # between them. The spread tells those two apart. It still does not say which kinds there are, and a
 # change that is small beside the intervals may be luck.
+#
+# </details>

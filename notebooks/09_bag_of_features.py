@@ -19,46 +19,69 @@
 # better than averaging them?**
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-forest_size = None
-codebook_size = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+forest_size = None  # the number of decision trees in a forest
+codebook_size = None  # the number of codewords
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import numpy as np
 import pandas as pd
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from woodlib.book import keypoint_study as study
+from woodlib import BagOfFeatures
 from woodlib.book.chapter import open_chapter
+from woodlib.book.examples import typical_rows
 from woodlib.book.published import published
-from woodlib.book.study import differences, save_results, say_notes, score_table
-from woodlib.evaluation import bootstrap_interval, evaluate, predict, same_rows
+from woodlib.book.results import save_results, say_notes, say_splits
+from woodlib.evaluation import (
+    differences,
+    make_folds,
+    predict,
+    predict_each,
+    score_table,
+    usual_splits,
+)
+from woodlib.features.papers import sift_keypoints
 from woodlib.features.patches import patch
-from woodlib.methods import METHODS
+from woodlib.features.sift import mean_descriptor
+from woodlib.models.forest import VoteForest
+from woodlib.models.tuning import RbfSvm, Tuned
 from woodlib.parallel import one_thread
 from woodlib.plots import keypoints as draw
 from woodlib.plots.codewords import patch_rows
 from woodlib.plots.scores import score_curves, score_dots
 from woodlib.plots.theme import PALETTE
 from woodlib.plots.wood import Picture
-from woodlib.splits import cross_predict
 
 page = open_chapter("09_bag_of_features", globals())
 collection = page.collection
-parameters, splits = study.choose_splits(page)
+
+# The paper uses one plane, and tests one image in five.
+parameters = page.parameters.but(planes=collection.planes[0], folds=page.parameters.folds or 5)
+splits = usual_splits(collection, parameters, "bof-svm")  # the paper's, and then the honest one
+parameters = parameters.under(splits[0])
+say_splits(page, splits, parameters.planes, parameters.augment)
+
+# %% tags=["hide-input"]
+page.needs("trees", "So every score on this page is optimistic.")
 
 # %% [markdown]
 # ## Sort the keypoints into kinds
@@ -75,13 +98,16 @@ parameters, splits = study.choose_splits(page)
 # eight codewords, few enough to draw. They are learned from training images only.
 
 # %%
-keypoints = study.find_keypoints(collection, parameters)
+keypoints = sift_keypoints(collection, parameters)
 y = keypoints.y
-first_folds = study.first_folds(keypoints, splits, parameters)
-train = first_folds[splits[0]][0] if splits else np.arange(len(y))
+first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+train, _ = first_folds[splits[0]]
+
+# %%
+k = 8
+page.needs(sum(map(len, keypoints.X[train])) >= k, "SIFT finds next to no keypoints in it.")
 
 rng = np.random.default_rng(parameters.seed)
-k = study.size_that_fits(page, 8, keypoints, first_folds.values())
 chosen = [row for row in rng.permutation(train) if len(keypoints.X[row])][:30]
 found = [keypoints.X[row].load().descriptors for row in chosen]
 pool = np.vstack([rng.permutation(one)[:1000] for one in found], dtype=np.float32)
@@ -102,7 +128,7 @@ page.say(
 # keypoints that are nearest to it.
 
 # %% tags=["hide-input"]
-typical = study.typical_rows(keypoints)
+typical = typical_rows(keypoints)
 views, nearest, examples = [], [], {f"codeword {word}": [] for word in range(kmeans.n_clusters)}
 for row in typical.iloc[[0, len(typical) // 2]]:
     found, image = keypoints.X[row].load(), keypoints.tile(row)
@@ -152,19 +178,36 @@ np.bincount(words, minlength=kmeans.n_clusters)
 #
 # woodlib's `BagOfFeatures` holds these steps: `fit` learns the codebook, and `transform` counts.
 # It is the first step of a scikit-learn pipeline, so each fold learns a codebook of its own.
+# The second step is one of the classifiers of [chapter 8](08_sift_and_resolution.ipynb). Every score
+# below comes from this cell.
 
 # %%
-for _, step in METHODS["bof-svm"].estimator(parameters, 1).steps:
-    print(step)
+neighbours = KNeighborsClassifier(1, weights="distance", algorithm="brute")
+svm = Tuned(RbfSvm(), {"C": [10, 100, 1], "sharpness": [0.25, 1, 0.06]}, parameters.seed)
+classifiers = {  # try others, or add your own
+    "knn": Tuned(neighbours, {"n_neighbors": [1, 3, 5, 9]}, parameters.seed),
+    "lda": LinearDiscriminantAnalysis(),
+    "svm": make_pipeline(StandardScaler(), svm),
+}
+
+
+def bag_then(classifier, size):
+    """A codebook of `size` codewords, and a classifier on their counts."""
+    return make_pipeline(BagOfFeatures(size, random_state=parameters.seed), classifier)
+
 
 # %% [markdown] tags=["exercise"]
 # **Question.** k-means never sees a species name. Why not save time, and learn one codebook from
 # all the images before splitting them?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The test images would help to shape the codewords. An oddity of a test slide could get a codeword
 # of its own, which the wood that you identify next year will never get. The effect may be small,
 # but a test is only fair if the model is finished before it meets the test images.
+#
+# </details>
 
 # %% [markdown]
 # ## How many codewords?
@@ -178,56 +221,54 @@ for _, step in METHODS["bof-svm"].estimator(parameters, 1).steps:
 
 # %%
 def first_fold_score(name, size, held_out):
-    """Train a method with `size` codewords, and score it on one hold-out."""
-    model = METHODS[name].estimator(parameters.but(codebook_size=size), 1)
-    fold, groups = first_folds[held_out], keypoints.groups(held_out)
-    said = cross_predict(model, keypoints.X, y, [fold], groups, parameters.n_jobs)
-    right = said.predicted == y[said.rows]
-    units = keypoints.subset(said.rows).groups("trees" if "trees" in splits else "samples")
-    low, high = bootstrap_interval(right, units, parameters.seed)
-    scores = {"n": len(right), "accuracy": right.mean(), "low": low, "high": high}
-    return {"method": name, "split": held_out, "codewords": size} | scores
+    """Train a classifier on `size` codewords, and score it on one hold-out."""
+    model = bag_then(classifiers[name], size)
+    return predict(keypoints, model, held_out, parameters, folds=[first_folds[held_out]])
 
 
-names = ["bof-knn", "bof-lda", "bof-svm"]
-swept = []
-with page.if_supported():  # a codebook needs more keypoints than codewords
-    for size in (100, 200, 300, 500, 600, 800, 1000):
-        swept += [first_fold_score(name, size, held_out) for held_out in splits for name in names]
-sweep = pd.DataFrame(swept)
+swept = {
+    (f"bof-{name}", held_out, size): first_fold_score(name, size, held_out)
+    for size in (100, 200, 300, 500, 600, 700, 800, 1000)
+    for held_out in splits
+    for name in classifiers
+}
 
 # %% tags=["hide-input"]
-if swept:
-    page.figure(
-        score_curves(sweep, "codewords", "method", "split"),
-        "codebook_sweep",
-        "Accuracy of Model 2 against the size of the codebook, as in the paper's Figure 4. "
-        "A panel's title says what is held out. Bands are 95% intervals.",
+sweep = score_table(swept, "method", "split", "codewords")
+page.figure(
+    score_curves(sweep, "codewords", "method", "split"),
+    "codebook_sweep",
+    "Accuracy of Model 2 against the size of the codebook, as in the paper's Figure 4. "
+    "A panel's title says what is held out. Bands are 95% intervals.",
+)
+wide = sweep.pivot(index=["split", "method"], columns="codewords", values="accuracy")
+peaks = (
+    published("hwang", 1)
+    .loc[["bof-knn", "bof-lda", "bof-svm"]]
+    .pivot(columns="codebook_size", values="accuracy")
+)
+wide = pd.concat([wide, pd.concat({"published": peaks.rename(columns=int)})]).rename_axis(
+    ["split", "method"]
+)
+page.table(
+    wide.sort_index(axis=1),
+    "codebook_sweep",
+    "The same accuracies, by number of codewords. The paper prints only each classifier's "
+    "peak, on its own images. Each split tests different images here, so compare along a row.",
+    formats=".1%",
+)
+for held_out, line in sweep[sweep["method"] == "bof-svm"].groupby("split"):
+    best = line.loc[line["accuracy"].idxmax()]
+    page.say(
+        "Under `{held_out}`, the SVM's lowest score is {worst:.0%}. Its highest, "
+        "{best.accuracy:.0%}, first comes at {best.codewords} codewords. "
+        "This hold-out has {best.n:#prediction}, so each one is "
+        "worth {step:.1%}.",
+        held_out=held_out,
+        worst=line["accuracy"].min(),
+        best=best,
+        step=1 / best["n"],
     )
-    wide = sweep.pivot(index=["split", "method"], columns="codewords", values="accuracy")
-    peaks = published("hwang", 1).loc[names].pivot(columns="codebook_size", values="accuracy")
-    wide = pd.concat([wide, pd.concat({"published": peaks.rename(columns=int)})]).rename_axis(
-        ["split", "method"]
-    )
-    page.table(
-        wide.sort_index(axis=1),
-        "codebook_sweep",
-        "The same accuracies, by number of codewords. The paper prints only each classifier's "
-        "peak, on its own images. Each split tests different images here, so compare along a row.",
-        formats=".1%",
-    )
-    for held_out, line in sweep[sweep["method"] == "bof-svm"].groupby("split"):
-        best = line.loc[line["accuracy"].idxmax()]
-        page.say(
-            "Under `{held_out}`, the SVM's lowest score is {worst:.0%}. Its highest, "
-            "{best.accuracy:.0%}, first comes at {best.codewords} codewords. "
-            "This hold-out has {best.n:#prediction}, so each one is "
-            "worth {step:.1%}.",
-            held_out=held_out,
-            worst=line["accuracy"].min(),
-            best=best,
-            step=1 / best["n"],
-        )
 
 # %% [markdown]
 # Read the trend, not the wiggles: another hold-out would wiggle differently. In the paper,
@@ -243,48 +284,52 @@ if swept:
 # our own peaks, unless you set `codebook_size`. This time every fold is tested.
 
 # %%
-paper = published("hwang", 1)
-whole, results = {}, {}
-with page.if_supported():
-    for name in paper.index if splits else []:  # sift-knn, ..., bof-rf
-        scored = [evaluate(collection, name, held_out, parameters) for held_out in splits]
-        whole[name] = scored[0]
-        for result in same_rows(scored):  # only the species that every split can test
-            results[name, result.split] = result
+forest = VoteForest(parameters.forest_size or 750, "sqrt", random_state=parameters.seed)
+means = keypoints.map(mean_descriptor)
+
+sizes = {f"bof-{name}": parameters.codebook_size or 500 for name in [*classifiers, "rf"]}
+sizes["bof-lda"] = parameters.codebook_size or 600
+
+methods = {f"sift-{name}": (means, classifier) for name, classifier in classifiers.items()}
+for name, classifier in (classifiers | {"rf": forest}).items():
+    methods[f"bof-{name}"] = keypoints, bag_then(classifier, sizes[f"bof-{name}"])
+
+results = {
+    (name, held_out): result
+    for name, (table, model) in methods.items()
+    for held_out, result in predict_each(table, model, splits, parameters).items()
+}
 
 # %% tags=["hide-input"]
-if results:
-    scores, first = score_table(results, "method", "split"), results["sift-knn", splits[0]]
-    ours = scores.pivot(index="method", columns="split", values="accuracy")
-    table = pd.DataFrame({"published": paper["accuracy"]}).rename_axis("method")
-    if len(whole["sift-knn"].table) > len(first.table):
-        table[f"{splits[0]}, all species"] = {name: whole[name].accuracy for name in whole}
-    table = table.join(ours[splits])
-    percentages = dict.fromkeys(table.columns, ".1%")
-    for name in whole:
-        steps = METHODS[name].estimator(parameters, 1).named_steps.values()
-        for column, setting in {"codewords": "codebook_size", "forest size": "forest_size"}.items():
-            sizes = [getattr(step, setting) for step in steps if hasattr(step, setting)]
-            table.loc[name, column] = sizes[0] if sizes else np.nan
-    working = first.resolution[keypoints.planes[0]]
-    page.table(
-        table,
-        "table_1",
-        "The paper's Table 1 beside ours. The published scores are for its own 39 species, split "
-        "by image, at 2.94 µm/px (1.47 for sift-knn). Ours are at {scale}, with our sizes listed.",
-        formats=percentages | {"codewords": ".0f", "forest size": ".0f"},
-        scale=f"{working:g} µm/px" if working else "the images' own resolution",
-    )
-    theirs = paper["accuracy"].rename_axis("method").reset_index().assign(split="published")
-    page.figure(
-        score_dots(pd.concat([scores, theirs]), "method", "split", 1 / len(set(y))),
-        "table_1",
-        "Our scores on {n:#prediction} each, with 95% intervals. The published scores are for "
-        "the paper's own images, and have no interval.",
-        n=len(first.table),
-    )
-    save_results(page, results, "table_1", "method", "split")
-    say_notes(page, results.values())
+scores, first = score_table(results, "method", "split"), next(iter(results.values()))
+paper = published("hwang", 1)
+table = pd.DataFrame({"published": paper["accuracy"]}, pd.Index(methods, name="method"))
+whole = {name: predict(*method, splits[0], parameters) for name, method in methods.items()}
+if any(len(one.table) > len(first.table) for one in whole.values()):
+    table[f"{splits[0]}, all species"] = {name: one.accuracy for name, one in whole.items()}
+table = table.join(scores.pivot(index="method", columns="split", values="accuracy")[splits])
+percentages = dict.fromkeys(table.columns, ".1%")
+table["codewords"] = pd.Series(sizes)
+table["forest size"] = pd.Series({"bof-rf": getattr(forest, "forest_size", np.nan)})
+working = first.resolution[keypoints.planes[0]]
+page.table(
+    table,
+    "table_1",
+    "The paper's Table 1 beside ours. The published scores are for its own 39 species, split "
+    "by image, at 2.94 µm/px (1.47 for sift-knn). Ours are at {scale}, with our sizes listed.",
+    formats=percentages | {"codewords": ".0f", "forest size": ".0f"},
+    scale=f"{working:g} µm/px" if working else "the images' own resolution",
+)
+theirs = paper["accuracy"].rename_axis("method").reset_index().assign(split="published")
+page.figure(
+    score_dots(pd.concat([scores, theirs]), "method", "split", 1 / len(set(y))),
+    "table_1",
+    "Our scores on {n:#prediction} each, with 95% intervals. The published scores are for "
+    "the paper's own images, and have no interval.",
+    n=len(first.table),
+)
+save_results(page, results, "table_1", "method", "split")
+say_notes(page, results.values())
 
 # %% [markdown]
 # ## So, is counting better than averaging?
@@ -294,36 +339,39 @@ if results:
 # hard for one model is often hard for the other.
 
 # %%
-pairs = {
-    f"{name}, {held_out}": (result, results[name.replace("bof", "sift"), held_out])
-    for (name, held_out), result in results.items()
-    if name in ("bof-knn", "bof-lda", "bof-svm")
-}
+gains = differences(
+    {
+        f"bof-{name}, {held_out}": (
+            results[f"bof-{name}", held_out],
+            results[f"sift-{name}", held_out],
+        )
+        for name in classifiers
+        for held_out in splits
+    }
+).rename_axis("method, split")
 
 # %% tags=["hide-input"]
-if pairs:
-    gains = differences(pairs).rename_axis("method, split")
-    page.table(
-        gains,
-        "counting_against_averaging",
-        "How far counting scores above averaging with the same classifier, in percentage points.",
-        formats="+.1f",
-    )
-    ahead = sum(low > 0 for low, _ in gains["95% interval"])
-    behind = sum(high < 0 for _, high in gains["95% interval"])
+page.table(
+    gains,
+    "counting_against_averaging",
+    "How far counting scores above averaging with the same classifier, in percentage points.",
+    formats="+.1f",
+)
+ahead = sum(low > 0 for low, _ in gains["95% interval"])
+behind = sum(high < 0 for _, high in gains["95% interval"])
+page.say(
+    "Of these {n} comparisons, counting clearly wins **{ahead}** and clearly loses **{behind}**.",
+    n=len(gains),
+    ahead=ahead,
+    behind=behind,
+)
+for one, other in zip(splits, splits[1:], strict=False):
     page.say(
-        "Of these {n} comparisons, counting clearly wins **{ahead}** and clearly loses **{behind}**.",
-        n=len(gains),
-        ahead=ahead,
-        behind=behind,
-    )
-if ("bof-svm", "samples") in results and ("bof-svm", "trees") in results:
-    page.say(
-        "Now compare the splits. On the very same images, the paper's best method scores "
+        "Now compare the splits. On the very same images, `bof-svm`, the paper's best method, scores "
         "**{samples.accuracy:.0%}** when the split is by image, and **{trees.accuracy:.0%}** "
         "when each whole {group} is held out. Only the second says what to expect of a new {group}.",
-        samples=results["bof-svm", "samples"],
-        trees=results["bof-svm", "trees"],
+        samples=results["bof-svm", one],
+        trees=results["bof-svm", other],
     )
 
 # %% [markdown]
@@ -344,47 +392,54 @@ if ("bof-svm", "samples") in results and ("bof-svm", "trees") in results:
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 9.1.** The sweep began at 100 codewords. Use `first_fold_score` to try `bof-svm` with
+# **Exercise 9.1.** The sweep began at 100 codewords. Use `first_fold_score` to try the SVM with
 # 2, 8 and 32. Guess first: will two codewords do better than chance? What can two counts tell?
 
 # %% tags=["solution"]
-for held_out in splits[-1:]:
-    with page.if_supported():
-        small = pd.DataFrame(first_fold_score("bof-svm", size, held_out) for size in (2, 8, 32))
-        page.table(
-            small,
-            "small_codebooks",
-            "Very small codebooks. Guessing would score about {chance:.0%}.",
-            formats=".0%",
-            chance=1 / len(set(y)),
-        )
+# Solution
+small = {size: first_fold_score("svm", size, splits[-1]) for size in (2, 8, 32)}
+page.table(
+    score_table(small, "codewords").drop(columns="fold_std"),
+    "small_codebooks",
+    "Very small codebooks, with `{held_out}` held out. Guessing would score about {chance:.0%}.",
+    formats=".0%",
+    held_out=splits[-1],
+    chance=1 / len(set(y)),
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Two counts still tell how many keypoints there are, and how they divide between two broad kinds.
 # Where SIFT can see the cells, smaller ones give more keypoints in the same field. So the counts
 # bring back something of cell size, which a single descriptor throws away. More codewords add
 # what the cells look like.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 9.2.** Turn the counts into shares that sum to 1. To do so, put scikit-learn's
-# `Normalizer("l1")` after the first step of the `bof-svm` pipeline, and score it with `predict`.
+# `Normalizer("l1")` in a pipeline before the SVM, give that to `bag_then`, and score it with `predict`.
 # What information have you removed? When would you want it gone?
 
 # %% tags=["solution"]
+# Solution
 from sklearn.preprocessing import Normalizer
 
-model = METHODS["bof-svm"].estimator(parameters, 1)
-model.steps.insert(1, ("shares", Normalizer("l1")))
-for held_out in splits[-1:] if "bof-svm" in whole else []:
-    page.say(
-        "Under `{held_out}`, counts score {counts.accuracy:.0%} ({counts.interval:.0%}), and "
-        "shares score {shares.accuracy:.0%} ({shares.interval:.0%}).",
-        held_out=held_out,
-        counts=results["bof-svm", held_out],
-        shares=predict(keypoints, model, held_out, parameters),
-    )
+on_shares = bag_then(make_pipeline(Normalizer("l1"), classifiers["svm"]), sizes["bof-svm"])
+page.say(
+    "Under `{held_out}`, counts score {counts.accuracy:.0%} ({counts.interval:.0%}), and "
+    "shares score {shares.accuracy:.0%} ({shares.interval:.0%}).",
+    held_out=splits[-1],
+    counts=results["bof-svm", splits[-1]],
+    shares=predict(keypoints, on_shares, splits[-1], parameters),
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # Shares drop the total number of keypoints. That total depends on the size of the cells, which
 # belongs to the wood. It also depends on the focus and on the thickness of the section, which do
 # not. Shares can help where slides differ much in quality, and hurt where cell size is the clue.
+#
+# </details>

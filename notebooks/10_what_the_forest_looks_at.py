@@ -17,38 +17,40 @@
 # computer use to tell species apart?**
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-augment = None
-forest_size = None
-codebook_size = None
-group_name = None
-codeword_labels = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+forest_size = None  # the number of decision trees in a forest
+codebook_size = None  # the number of codewords
+group_name = None  # what the page calls a held-out group, as "specimen"
+codeword_labels = None  # the CSV file in which you named codewords
 
 # %%
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.base import clone
+from sklearn.metrics import pairwise_distances_argmin
 
+from woodlib import BagOfFeatures
 from woodlib.book import anatomy, label_sheet
-from woodlib.book import keypoint_study as study
 from woodlib.book.chapter import open_chapter
 from woodlib.book.published import published
-from woodlib.book.stability import counterparts, ranks, still_on_top
+from woodlib.book.results import say_splits
 from woodlib.cache import remember
-from woodlib.errors import Unsupported
+from woodlib.evaluation import make_folds, usual_splits
+from woodlib.features.papers import sift_keypoints
 from woodlib.features.patches import codeword_patches
-from woodlib.methods import METHODS
 from woodlib.models.forest import NO_VOTE, VoteForest, accuracy_by_forest_size
 from woodlib.plots import codewords as draw
 from woodlib.plots.keypoints import keypoints_on_wood, middle, named_parts
@@ -57,23 +59,26 @@ from woodlib.simulate import PARTS, TISSUES, Traits, draw_section
 
 page = open_chapter("10_what_the_forest_looks_at", globals())
 collection = page.collection
-parameters, splits = study.choose_splits(page)
+
+# The paper uses one plane, and tests one image in five.
+parameters = page.parameters.but(planes=collection.planes[0], folds=page.parameters.folds or 5)
+splits = usual_splits(collection, parameters, "bof-svm")  # the paper's, and then the honest one
+parameters = parameters.under(splits[0])
+say_splits(page, splits, parameters.planes, parameters.augment)
+
+# %% tags=["hide-input"]
+page.needs("trees", "So every score on this page is optimistic.")
 
 # %% [markdown]
 # ## Model 3: a forest on the counts
 #
 # Each fold has a codebook of its own, and we want to get to know one. So this chapter, like the
-# paper, uses **one hold-out**: the first fold. `remember` keeps a slow result on disk.
+# paper, uses **one hold-out**: the first fold. Model 3 is a codebook and a forest, and all that follows
+# comes from these two lines.
 
 # %%
-keypoints = study.find_keypoints(collection, parameters)
-y = keypoints.y
-first_folds = study.first_folds(keypoints, splits, parameters)
-train, test = first_folds[splits[0]] if splits else (np.arange(len(y)), np.arange(0))
-
-recipe = METHODS["bof-rf"].estimator(parameters, 1)  # holds the sizes of codebook and forest
-k = study.size_that_fits(page, recipe[0].codebook_size, keypoints, first_folds.values())
-bag, histograms = remember(study.learn_codebook, keypoints.X, train, k, parameters.seed)
+codebook = BagOfFeatures(parameters.codebook_size or 500, random_state=parameters.seed)
+classifier = VoteForest(parameters.forest_size or 750, "sqrt", random_state=parameters.seed)
 
 # %% [markdown]
 # A decision tree asks questions such as "are there more than 12 keypoints of codeword 82?". A forest
@@ -82,36 +87,43 @@ bag, histograms = remember(study.learn_codebook, keypoints.X, train, k, paramete
 # - each learns from its own random draw of the training images, in which some come up twice and
 #   about a third not at all;
 # - for each question, it may choose among only a few random codewords: `max_features` of them.
+#
+# `VoteForest` keeps every single vote. The first 50 decision trees of a large forest are themselves a
+# forest of size 50. So we grow each forest once, and read off the score at every smaller size.
+# `remember` keeps a slow result on disk.
 
 # %%
-plain = RandomForestClassifier(100, max_features="sqrt", random_state=parameters.seed)
-plain.fit(histograms[train], y[train])
-
-root = plain.estimators_[0].tree_
-if root.node_count > 1:
-    page.say(
-        "The forest learned from {n:#histogram} of {k} codewords. Its first decision tree begins "
-        "by asking: are there more than {limit:.1f} keypoints of codeword {word}?",
-        n=len(train),
-        k=k,
-        limit=root.threshold[0],
-        word=root.feature[0],
-    )
-
-# %% [markdown]
-# woodlib's `VoteForest` is the same kind of forest, but it keeps every single vote. The first 50
-# decision trees of a large forest are themselves a forest of size 50. So we grow each forest once,
-# and read off the score at every smaller size.
+keypoints = sift_keypoints(collection, parameters)
+y, k = keypoints.y, codebook.codebook_size
+first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
+train, test = first_folds[splits[0]]
 
 
-# %%
-def grow(counts, rows=train, max_features="sqrt", random_state=parameters.seed):
+def learn(rows=train, **changes):
+    """A codebook learned from these rows alone, and the counts of every image."""
+    learned = remember(clone(codebook).set_params(**changes).fit, keypoints.X[rows])
+    return learned, remember(learned.transform, keypoints.X)
+
+
+def grow(counts, rows=train, **changes):
     """A forest that has learned from these rows of the counts."""
-    forest = VoteForest(recipe[-1].forest_size, max_features, random_state)
-    return remember(forest.fit, counts[rows], y[rows])
+    return remember(clone(classifier).set_params(**changes).fit, counts[rows], y[rows])
 
 
+bag, histograms = learn()
 forest = grow(histograms)
+
+# %% tags=["hide-input"]
+asked, limits, _ = forest.nodes_[0]
+page.say(
+    "The forest learned from {n:#histogram} of {k} codewords."
+    + " Its first decision tree begins by asking: are there more than {limit:.1f} keypoints of "
+    "codeword {word}?" * (len(asked) > 1),
+    n=len(train),
+    k=k,
+    limit=limits[0],
+    word=asked[0],
+)
 
 # %% [markdown]
 # ## The forest tests itself
@@ -151,11 +163,12 @@ page.figure(
 page.say(
     "At forest size {size}, the error is {last.sqrt:.1%} with sqrt, {last.log2:.1%} with log2 and "
     "{every:.1%} with all the codewords. One mistake is worth {step:.1%}. In the paper, sqrt ended "
-    "lowest and all highest. We go on with sqrt, as it does.",
+    "lowest and all highest. We go on with {ours}.",
     size=forest.forest_size,
     last=errors.iloc[-1],
     every=errors["all"].iloc[-1],
     step=1 / len(train),
+    ours=str(classifier.max_features),
 )
 
 # %% [markdown]
@@ -167,36 +180,35 @@ page.say(
 
 # %%
 curves, guesses = {}, {}
-for held_out, (learn, check) in first_folds.items():
-    _, counts = remember(study.learn_codebook, keypoints.X, learn, k, parameters.seed)
-    model = grow(counts, learn)
+for held_out, (known, check) in first_folds.items():
+    _, counts = learn(known)
+    model = grow(counts, known)
     curves[held_out] = accuracy_by_forest_size(model.votes(counts[check]), truth[check])
     guesses[held_out] = keypoints.rows.iloc[check].assign(predicted=model.predict(counts[check]))
 
 # %% tags=["hide-input"]
-if curves:
-    page.figure(
-        draw.forest_curves(pd.DataFrame(curves, errors.index), "accuracy"),
-        "forest_size",
-        "Accuracy on one hold-out against forest size, as in the paper's Figure 6. The legend says "
-        "what is held out. Each split tests images of its own, so read the shape of a curve.",
-    )
-    page.predictions(pd.concat(guesses, names=["split"]).droplevel(-1), "model_3")
-    for held_out, guessed in guesses.items():
-        page.say(
-            "Under `{held_out}`, the whole forest gets **{score:.0%}** of {n:#prediction} right, "
-            "on {tested} of the {known:#species}.",
-            held_out=held_out,
-            score=curves[held_out][-1],
-            n=len(guessed),
-            tested=guessed["species"].nunique(),
-            known=len(forest.classes_),
-        )
+page.figure(
+    draw.forest_curves(pd.DataFrame(curves, errors.index), "accuracy"),
+    "forest_size",
+    "Accuracy on one hold-out against forest size, as in the paper's Figure 6. The legend says "
+    "what is held out. Each split tests images of its own, so read the shape of a curve.",
+)
+page.predictions(pd.concat(guesses, names=["split"]).droplevel(-1), "model_3")
+for held_out, guessed in guesses.items():
     page.say(
-        "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. "
-        "One hold-out is a rough guide: to compare the splits, see chapter 9, which tests every fold.",
-        row=published("hwang", 1).loc["bof-rf"],
+        "Under `{held_out}`, the whole forest gets **{score:.0%}** of {n:#prediction} right, "
+        "on {tested} of the {known:#species}.",
+        held_out=held_out,
+        score=curves[held_out][-1],
+        n=len(guessed),
+        tested=guessed["species"].nunique(),
+        known=len(forest.classes_),
     )
+page.say(
+    "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. "
+    "One hold-out is a rough guide: to compare the splits, see chapter 9, which tests every fold.",
+    row=published("hwang", 1).loc["bof-rf"],
+)
 for note in keypoints.notes:
     page.say("**Note.** {note}", note=note)
 
@@ -335,25 +347,25 @@ page.figure(
 #   thirds of them touch.
 
 # %% tags=["hide-input"]
-labels = pd.Series(dtype=object)
-if parameters.codeword_labels:
-    labels = label_sheet.read_labels(parameters.codeword_labels, bag.codebook_)
-    page.say("The names below come from your sheet, which names {n:#codeword}.", n=len(labels))
-else:
-    try:
-        labels = remember(anatomy.labels_from_masks, keypoints, bag)
-        page.say(
-            "The names below come from the simulator's masks. They **illustrate** the paper's "
-            "analysis. They cannot confirm its finding, because this wood was drawn by a program."
-        )
-    except Unsupported:
-        page.missing("It has no masks, and no sheet was given, so its codewords are not named yet.")
-words["anatomy"] = labels
-
+words["anatomy"] = pd.Series(dtype=object)
 if parameters.out:
     folder = parameters.out / "tables" / page.name
     sheet = label_sheet.write_sheet(folder, bag.codebook_, [*important, *rare])
     page.say("A sheet to fill in is saved among this chapter's tables, as `{n}`.", n=sheet.name)
+
+# %% tags=["hide-input"]
+if parameters.codeword_labels:
+    words["anatomy"] = label_sheet.read_labels(parameters.codeword_labels, bag.codebook_)
+    page.say(
+        "The names below come from your sheet, which names {n:#codeword}.",
+        n=words["anatomy"].count(),
+    )
+else:
+    words["anatomy"] = remember(anatomy.labels_from_masks, keypoints, bag)
+    page.say(
+        "The names below come from the simulator's masks. They **illustrate** the paper's "
+        "analysis. They cannot confirm its finding, because this wood was drawn by a program."
+    )
 
 # %% tags=["hide-input"]
 both = [*important, *rare]
@@ -394,7 +406,7 @@ for score, top, number, which in [
 # %% tags=["hide-input"]
 lists = {"most important": important, "rarest": rare, "all codewords": words.index}
 named = {name: words.loc[top, "anatomy"].dropna() for name, top in lists.items()}
-if len(labels) < k / 2:  # a few named codewords are no fair sample of them all
+if words["anatomy"].count() < k / 2:  # a few named codewords are no fair sample of them all
     del named["all codewords"]
 named = {name: column for name, column in named.items() if len(column)}
 named["published: most important"] = theirs["importance"]["anatomy"]
@@ -422,7 +434,18 @@ if {"most important", "all codewords"} <= set(named):
 # Chance entered twice: in the forest, and in the codebook. Before we read anatomy into a top twenty,
 # we should see how much of it is luck. First keep the codebook, and grow four more forests.
 
+
 # %%
+def ranks(values):
+    """1 for the highest value, 2 for the next, and so on."""
+    return pd.Series(values).rank(ascending=False, method="first").to_numpy(int)
+
+
+def still_on_top(first, second):
+    """How many of the top twenty codewords by `first` are among the top twenty by `second`."""
+    return np.sum((ranks(first) <= 20) & (ranks(second) <= 20))
+
+
 seeds = [parameters.seed + step for step in range(5)]
 importances = [grow(histograms, random_state=one).feature_importances_ for one in seeds]
 kept = [still_on_top(importances[0], other) for other in importances[1:]]
@@ -451,15 +474,15 @@ page.say(
 # each of our codewords with the nearest one in the second codebook.
 
 # %%
-other_bag, other_counts = remember(study.learn_codebook, keypoints.X, train, k, seeds[1])
+other_bag, other_counts = learn(random_state=seeds[1])
 other_importance = grow(other_counts).feature_importances_
-pairs = counterparts(bag.codebook_, other_bag.codebook_)
+pairs = pairwise_distances_argmin(bag.codebook_, other_bag.codebook_)
 
 page.say(
     "Of our top {top}, **{paired}** have their nearest codeword in the second codebook's top {top}. "
     "Comparing bare numbers, which means nothing, would give {bare}.",
     top=len(important),
-    paired=still_on_top(importances[0], other_importance, counterpart=pairs),
+    paired=np.sum(ranks(other_importance)[pairs[important]] <= 20),
     bare=still_on_top(importances[0], other_importance),
 )
 
@@ -485,26 +508,30 @@ page.say(
 # important, and one on all the others. Score both on the test images, and explain what you find.
 
 # %% tags=["solution"]
+# Solution
 choices = {"all": words.index, "the top": important, "the rest": words.index.difference(important)}
-if len(test):
-    tried = {
-        name: (len(some), grow(histograms[:, some]).score(histograms[test][:, some], y[test]))
-        for name, some in choices.items()
-        if len(some)
-    }
-    page.table(
-        pd.DataFrame(tried.values(), list(tried), ["codewords", "accuracy"]),
-        "without_the_top",
-        "Accuracy on {n:#prediction}, with `{held_out}` held out.",
-        formats=".0%",
-        n=len(test),
-        held_out=splits[0],
-    )
+tried = {
+    name: (len(some), grow(histograms[:, some]).score(histograms[test][:, some], y[test]))
+    for name, some in choices.items()
+    if len(some)
+}
+page.table(
+    pd.DataFrame(tried.values(), list(tried), ["codewords", "accuracy"]),
+    "without_the_top",
+    "Accuracy on {n:#prediction}, with `{held_out}` held out.",
+    formats=".0%",
+    n=len(test),
+    held_out=splits[0],
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # If the forest does about as well without its top twenty, other codewords carry the same
 # information: important does not mean needed. If the top twenty alone do worse than all, the
 # evidence is spread over many codewords, and a top twenty tells only part of the story.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 10.2.** The paper does not say which images its $N$ counts. Compute the IDF from the
@@ -513,15 +540,15 @@ if len(test):
 # that the paper has 1,658 images?
 
 # %% tags=["solution"]
+# Solution
 from woodlib.features.codebook import idf
 
-if len(test):
-    page.say(
-        "With N = {n}, the top {top} keeps {kept} of its codewords.",
-        n=len(test),
-        top=len(rare),
-        kept=still_on_top(words["idf"], idf(histograms[test])),
-    )
+page.say(
+    "With N = {n}, the top {top} keeps {kept} of its codewords.",
+    n=len(test),
+    top=len(rare),
+    kept=still_on_top(words["idf"], idf(histograms[test])),
+)
 page.say(
     "ln(335 / 275) = {ours:.3f}, and the paper's top value is {paper:.3f}.",
     ours=np.log(335 / 275),
@@ -529,16 +556,21 @@ page.say(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # With few images, $df$ can take few values, so many codewords tie and the order is rough. The
 # paper's Table 3 has such ties, and its values go in steps of about 1/300. A fifth of 1,658 is 332.
 # So its $N$ seems to be about the size of its test set. That is our inference: the paper does not
 # say so.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 10.3.** Set `word = rare[0]` in the section "Find a codeword on the wood", and run its
 # cells again. Is the rarest codeword the mark of a species, or of a few odd images?
 
 # %% tags=["solution"]
+# Solution
 holders = keypoints.rows[histograms[:, rare[0]] > 0]
 page.say(
     "Codeword {word} is in {n} of the {total} histograms, from {some} of the {known:#species}.",
@@ -550,7 +582,11 @@ page.say(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # A mark of a species is in nearly all the images of that species, and in few others. A codeword
 # that is thinly scattered over many species is merely uncommon. One that is confined to a single
 # tree may be a flaw of that slide. IDF cannot tell these three apart, but the counts by species
 # and the patches can.
+#
+# </details>

@@ -11,23 +11,24 @@
 # **Time:** 60 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-split = None
-folds = None
-k_trees = None
-lpq_window = None
-forest_size = None
-codebook_size = None
-group_name = None
-with_deep = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+split = None  # what is held out: "trees", "samples" or "tiles"
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+lpq_window = None  # the side of the LPQ window in pixels: 3, 5, 7 and so on
+forest_size = None  # the number of decision trees in a forest
+codebook_size = None  # the number of codewords
+group_name = None  # what the page calls a held-out group, as "specimen"
+with_deep = None  # "yes" scores the deep method too
 
 # %%
 from dataclasses import replace
@@ -35,23 +36,33 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from woodlib.book import beyond, study
 from woodlib.book.chapter import open_chapter
-from woodlib.book.keypoint_study import PAPER_FOLDS
-from woodlib.errors import Unsupported
-from woodlib.evaluation import bootstrap_interval, evaluate, make_folds, predict, same_rows
+from woodlib.book.results import save_results, say_notes, say_splits
+from woodlib.evaluation import (
+    differences,
+    evaluate,
+    make_folds,
+    mean_interval,
+    predict,
+    same_rows,
+    score_table,
+    split_faults,
+    supported_splits,
+)
+from woodlib.features.evidence import jpeg
 from woodlib.features.structure import pyramid
-from woodlib.features.texture import PARTS, PERTURBATIONS, multiscale_lpq, texture
+from woodlib.features.texture import PERTURBATIONS, multiscale_lpq, texture
 from woodlib.features.upright import lean, turn, upright
+from woodlib.images import blur, rescale, stretch
 from woodlib.methods import METHODS
 from woodlib.models.discriminant import Discriminant
 from woodlib.plots.scores import score_curves, score_dots
 from woodlib.plots.wood import Picture, gallery
-from woodlib.splits import cross_predict
 
 page = open_chapter("11_doing_better_on_unseen_trees", globals())
 collection, parameters = page.collection, page.parameters
@@ -69,19 +80,13 @@ collection, parameters = page.collection, page.parameters
 # %%
 plane = collection.planes[0]
 one_plane = parameters.but(planes=plane)
-strictest, *others = beyond.possible_splits(collection, "texture", one_plane)
-tiling = "quarters" if strictest == "tiles" else "whole"
-features = METHODS["texture"].features(collection, one_plane.but(augment=tiling))
+strictest, *others = supported_splits(collection, one_plane)
+features = METHODS["texture"].features(collection, one_plane.under(strictest))
 image, um_per_px = features.tile(0), features.resolution[plane]
+say_splits(page, [strictest], [plane], features.augment)
 
-page.say(
-    "We use the {plane} plane, and score by the **{split}** split.", plane=plane, split=strictest
-)
-if strictest != "trees":
-    page.missing(
-        "No {group} can be held out. The scores on this page are therefore optimistic, and cannot "
-        "show whether a step helps on unseen {groups}."
-    )
+# %% tags=["hide-input"]
+page.needs("trees", "So this page cannot show whether a step helps on unseen wood.")
 
 # %% [markdown]
 # ## Five steps
@@ -145,9 +150,9 @@ page.figure(
 
 
 # %%
-def score(X, model):
+def score(X, estimator):
     """Held-out predictions from the features `X`, which has a row for each row of `features`."""
-    return predict(replace(features, views={plane: X}), model, strictest, parameters)
+    return predict(replace(features, views={plane: X}), estimator, strictest, parameters)
 
 
 X = features.X  # rows × copies × features; copy 0 is the image itself
@@ -172,9 +177,13 @@ page.figure(
 # **Question.** Why not simply add the copies to the table as new rows?
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # A split could then put an image in training and its own copy in the test: the leak of chapter 7,
 # only worse. woodlib's `Discriminant` is LDA that takes all copies of an image in one row. It trains
 # on all of them, and predicts from the first.
+#
+# </details>
 
 # %% [markdown]
 # `Discriminant` mends one more thing. The mean of one tree is a worse guess at its species than the
@@ -190,20 +199,26 @@ page.figure(
 # and LPQ keeps half.
 #
 # ## What does each step add?
+#
+# This line is the whole classifier of `texture`. `parts` gives the number of features and the share of
+# the vote of LPQ, arrangement and granulometry. Change it, and every `texture` score below follows.
 
 # %%
+model = Discriminant(shrinkage=0.1, parts=[(384, 0.5), (252, 0.25), (72, 0.25)])
+
+undivided = clone(model).set_params(parts=())
 steps = {
     "the first paper's forest": evaluate(collection, "lpq-rf", strictest, one_plane),
-    "upright, with LDA": score(X[:, 0, :64], Discriminant()),
-    "+ scales and windows": score(X[:, 0, :384], Discriminant()),
-    "+ perturbed copies": score(X[:, :, :384], Discriminant()),
-    "+ second opinions": score(X, Discriminant(parts=PARTS)),
+    "upright, with LDA": score(X[:, 0, :64], undivided),
+    "+ scales and windows": score(X[:, 0, :384], undivided),
+    "+ perturbed copies": score(X[:, :, :384], undivided),
+    "+ second opinions": score(X, model),
 }
 
 # %% tags=["hide-input"]
 chance = 1 / len(collection.species)
 page.figure(
-    score_dots(study.score_table(steps, "step"), "step", chance=chance),
+    score_dots(score_table(steps, "step"), "step", chance=chance),
     "steps",
     "Accuracy under the {split} split as the steps are added, with 95% intervals. The last line is "
     "`texture`.",
@@ -212,9 +227,7 @@ page.figure(
 names = list(steps)
 gains = {now: (steps[now], steps[before]) for before, now in zip(names, names[1:], strict=False)}
 page.table(
-    study.differences(gains | {"all steps": (steps[names[-1]], steps[names[0]])}).rename_axis(
-        "step"
-    ),
+    differences(gains | {"all steps": (steps[names[-1]], steps[names[0]])}).rename_axis("step"),
     "gains",
     "What each step adds to the one before, in percentage points. A small collection can seldom "
     "prove a single step.",
@@ -229,36 +242,42 @@ page.table(
 # alone.
 
 # %%
-train, test = make_folds(features.rows, strictest, parameters)[0]
-test, y, units = beyond.spread_over(test, 60), features.y, features.groups(strictest)
-plain = beyond.changed_features(features, train, beyond.CHANGES["as is"], multiscale_lpq)
-contestants = {
-    "texture": (
-        Discriminant(parts=PARTS).fit(X[train], y[train], units[train]),
-        partial(texture, copies=False),
-    ),
-    "steps 2 and 3 alone": (Discriminant().fit(plain, y[train], units[train]), multiscale_lpq),
+changes = {
+    "as is": np.asarray,
+    "mirrored": np.fliplr,
+    "turned 90°": np.rot90,
+    "turned 10°": partial(turn, degrees=10),
+    "scaled 0.9": partial(rescale, factor=0.9),
+    "JPEG 75": jpeg,
+    "blurred": partial(blur, sigma=1.2),
 }
+train, test = make_folds(features.rows, strictest, parameters)[0]
+test = test[np.linspace(0, len(test) - 1, min(60, len(test))).astype(int)]  # enough, and quick
+known, queries = features.subset(train), features.subset(test)
+
+plain = known.describe_again(stretch, multiscale_lpq, n_jobs=parameters.n_jobs)
+contestants = {
+    "texture": (clone(model), known, partial(texture, copies=False)),
+    "steps 2 and 3 alone": (clone(undivided), plain, multiscale_lpq),
+}
+for contestant, table, _ in contestants.values():
+    contestant.fit(table.X, table.y, table.groups(strictest))
 
 
-def after(change, method):
-    """For each test image, whether the method names its species after the change."""
-    model, describe = contestants[method]
-    return model.predict(beyond.changed_features(features, test, change, describe)) == y[test]
+def after(change, name):
+    """For each test image, whether a contestant names its species after the change."""
+    fitted, _, describe = contestants[name]
+    changed = queries.describe_again(change, stretch, describe, n_jobs=parameters.n_jobs)
+    return fitted.predict(changed.X) == queries.y
 
 
-right = {(q, m): after(change, m) for q, change in beyond.CHANGES.items() for m in contestants}
-
+right = {(q, name): after(change, name) for q, change in changes.items() for name in contestants}
 
 # %% tags=["hide-input"]
-def with_intervals(correct, unit, *labels):
-    """A table of scores from arrays of right and wrong. Whole units are redrawn."""
-    unit = np.unique(unit, return_inverse=True)[1]
-    rows = [(*key, ok.mean(), *bootstrap_interval(ok, unit)) for key, ok in correct.items()]
-    return pd.DataFrame(rows, columns=[*labels, "accuracy", "low", "high"])
-
-
-robustness = with_intervals(right, units[test], "query", "method")
+robustness = pd.DataFrame(
+    [(*key, ok.mean(), *mean_interval(ok, queries.rows)) for key, ok in right.items()],
+    columns=["query", "method", "accuracy", "low", "high"],
+)
 page.figure(
     score_dots(robustness, "query", "method", chance),
     "robustness",
@@ -288,35 +307,38 @@ page.say(
 # the `bof` methods meet the `tiles` split only if there is no other or you set `split` to `tiles`.
 
 # %%
+methods = METHODS | {"texture": METHODS["texture"].using(model)}
+methods = {name: one for name, one in methods.items() if name != "deep" or parameters.with_deep}
+
 results, left_out = {}, {}
-for name, method in METHODS.items():
-    if name == "deep" and not parameters.with_deep:
-        continue
+for name, method in methods.items():
     settings = parameters if method.uses == "all" else one_plane
-    if name.startswith(("sift", "bof")) and parameters.folds is None:
-        settings = settings.but(folds=PAPER_FOLDS)
+    if name.startswith(("sift", "bof")):
+        settings = settings.but(folds=parameters.folds or 5)
     slow = name.startswith("bof") and parameters.split != "tiles"
-    splits = [strictest, *(one for one in others if not (slow and one == "tiles"))]
-    try:
-        scored = [evaluate(collection, name, one, settings) for one in splits]
-    except Unsupported as error:
-        left_out.setdefault(str(error), []).append(name)
+    if fault := split_faults(collection, settings, method).get(strictest):
+        left_out.setdefault(fault, []).append(name)
         continue
-    results |= {(name, one.split): one for one in same_rows(scored)}
+    splits = [strictest, *(one for one in others if not (slow and one == "tiles"))]
+    with page.if_supported():  # a codebook needs keypoints, and LDA two images of a species
+        scored = same_rows([evaluate(collection, method, one, settings) for one in splits])
+        results |= {(name, one.split): one for one in scored}
 
 if len(collection.planes) > 1:
-    scored = [evaluate(collection, "texture", one, parameters) for one in (strictest, *others)]
+    scored = [
+        evaluate(collection, methods["texture"], one, parameters) for one in (strictest, *others)
+    ]
     results |= {("texture, all planes", one.split): one for one in same_rows(scored)}
 
 # %% tags=["hide-input"]
-table = study.score_table(results, "method", "split")
+table = score_table(results, "method", "split")
 page.figure(
     score_dots(table, "method", "split", chance),
     "findings",
     "Accuracy by method and split, with 95% intervals. Only `trees` "
     "tests on {groups} that the model has never seen.",
 )
-study.save_results(page, results, "methods", "method", "split")
+save_results(page, results, "methods", "method", "split")
 strict = table[table["split"] == strictest].set_index("method")["accuracy"]
 papers = strict.filter(regex="^(lpq-rf|sift|bof)")
 page.say(
@@ -324,7 +346,7 @@ page.say(
     "papers' one-plane methods is {best}, at **{theirs:.0%}**.",
     split=strictest,
     ours=strict["texture"],
-    best=papers.idxmax(),
+    best=papers.index[papers == papers.max()],
     theirs=papers.max(),
 )
 if len(collection.planes) > 1:
@@ -333,14 +355,14 @@ if len(collection.planes) > 1:
         n=len(collection.planes),
         every=results["texture, all planes", strictest],
     )
-for reason, methods in left_out.items():
-    page.missing("Left out: {methods}. {reason}", methods=methods, reason=reason)
+for reason, absent in left_out.items():
+    page.missing("Left out: {methods}. {reason}", methods=absent, reason=reason)
 if not parameters.with_deep:
     page.say(
         "**This page left out `deep`.** It needs the `deep` extra, a download of 88 MB and about a "
         "second an image. To include it, install that extra and set `with_deep` to `yes`."
     )
-study.say_notes(page, [results["texture", strictest]])
+say_notes(page, [results["texture", strictest]])
 
 # %% [markdown]
 # ## More images, or more trees?
@@ -350,37 +372,47 @@ study.say_notes(page, [results["texture", strictest]])
 # add trees but keep the number of images as it was.
 
 # %%
-curves = {}
 trees_of = features.rows.groupby("species")["tree"].nunique()
 enough = int(min(6, trees_of.median()))  # half of the species have at least so many
-if strictest == "trees" and enough >= 3 and (trees_of >= enough).sum() >= 2:
-    rich = features.subset(features.rows["species"].map(trees_of) >= enough)
-    for series, same_total in {"all their images": False, "no more images": True}.items():
-        for count in range(1, enough):
-            cv = beyond.folds_with_trees(rich.rows, count, enough, same_total)
-            held = cross_predict(Discriminant(parts=PARTS), rich.X, rich.y, cv, n_jobs=1)
-            curves[series, count] = held.predicted == rich.y[held.rows]
-else:
-    page.missing("This needs three {groups} or more in at least half of the species.")
+page.needs(enough >= 3, f"This needs three {page.groups} or more in at least half of the species.")
+rich = features.subset(features.rows["species"].map(trees_of) >= enough)
+species = rich.rows["species"]
+tree = rich.rows.groupby("species")["tree"].rank(method="dense") - 1  # from 0 in each species
+within_tree = rich.rows.groupby(["species", "tree"]).cumcount()
+
+
+def fold(tested, count, same_total):
+    """Test one tree of each species, and train on the `count` trees that follow it."""
+    place = ((tree - tested) % enough).where(tree < enough)
+    train = place.between(1, count)
+    turn_of = (within_tree * enough + place).where(train).groupby(species).rank()
+    as_one_tree = turn_of <= (place == 1).groupby(species).transform("sum")  # the trees take turns
+    return np.flatnonzero(as_one_tree if same_total else train), np.flatnonzero(place == 0)
+
+
+curves = {}
+for series, same_total in {"all their images": False, "no more images": True}.items():
+    for count in range(1, enough):
+        cv = [fold(tested, count, same_total) for tested in range(enough)]
+        curves[series, count] = predict(rich, model, "trees", parameters, folds=cv)
 
 # %% tags=["hide-input"]
-if curves:
-    x = f"training {page.groups} of each species"
-    growth = with_intervals(curves, rich.groups("trees")[held.rows], "series", x)
-    page.figure(
-        score_curves(growth, x, "series"),
-        "trees-per-species",
-        "`texture` on unseen {groups} of {n:#species}, with 95% intervals.",
-        n=len(held.classes),
-    )
-    page.say(
-        "One {group} of each species gives **{one:.0%}**. The same number of images, spread over up "
-        "to {most:#group}, gives **{spread:.0%}**. All the images of those give **{every:.0%}**.",
-        one=curves["all their images", 1].mean(),
-        most=enough - 1,
-        spread=curves["no more images", enough - 1].mean(),
-        every=curves["all their images", enough - 1].mean(),
-    )
+x = f"training {page.groups} of each species"
+growth = score_table(curves, "series", x)
+page.figure(
+    score_curves(growth, x, "series"),
+    "trees-per-species",
+    "`texture` on unseen {groups} of {n:#species}, with 95% intervals.",
+    n=species.nunique(),
+)
+page.say(
+    "One {group} of each species gives **{one:.0%}**. The same number of images, spread over up "
+    "to {most:#group}, gives **{spread:.0%}**. All the images of those give **{every:.0%}**.",
+    one=curves["all their images", 1].accuracy,
+    most=enough - 1,
+    spread=curves["no more images", enough - 1].accuracy,
+    every=curves["all their images", enough - 1].accuracy,
+)
 
 # %% [markdown]
 # Where the two lines run together, it is the trees that count and not the images. Where they are
@@ -403,25 +435,31 @@ if curves:
 # into at 1? Why would it be wrong to report the best of the three as its score?
 
 # %% tags=["solution"]
-tried = {share: score(X, Discriminant(shrinkage=share, parts=PARTS)) for share in (0.001, 0.1, 1)}
+# Solution
+tried = {share: score(X, clone(model).set_params(shrinkage=share)) for share in (0.001, 0.1, 1)}
 page.table(
-    study.score_table(tried, "shrinkage")[["shrinkage", "accuracy", "low", "high"]],
+    score_table(tried, "shrinkage")[["shrinkage", "accuracy", "low", "high"]],
     "shrinkage",
     "Accuracy by shrinkage, with 95% intervals.",
     formats={"shrinkage": "g", "accuracy": ".0%", "low": ".0%", "high": ".0%"},
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # At 1 the covariance is a sphere, and the model names the nearest mean: it has learned nothing about
 # what to ignore. Near 0 it trusts directions in which the few training trees happened not to vary.
 # Picking the best of the three uses the test trees to choose a setting, so its score is no longer one
 # on unseen trees.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 11.2.** No training copy was a negative. Test `texture` on negatives of the images,
 # `1 - image`. Should we add negatives to the copies?
 
 # %% tags=["solution"]
+# Solution
 page.say(
     "On negatives `texture` scores **{now:.0%}**, against {before:.0%}.",
     now=after(lambda pixels: 1 - pixels, "texture").mean(),
@@ -429,7 +467,11 @@ page.say(
 )
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # No. A model ignores only what it was shown, but each thing that it ignores is evidence lost: it could
 # no longer tell a bright line from a dark one. Imitate only what really happens to your slides. For
 # all the rest we need a model that notices when it is out of its depth, which is the subject of
 # [chapter 12](12_identifying_with_confidence.ipynb).
+#
+# </details>

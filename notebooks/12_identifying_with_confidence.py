@@ -11,28 +11,40 @@
 # **Time:** 60 minutes.
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-folds = None
-k_trees = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
+from functools import partial
+
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import softmax
+from sklearn.base import clone
 
 from woodlib import Identifier
-from woodlib.book import beyond
 from woodlib.book.chapter import open_chapter
-from woodlib.images import rescale
+from woodlib.book.results import say_splits
+from woodlib.cache import remember
+from woodlib.evaluation import make_folds, supported_splits
+from woodlib.features.evidence import jpeg
+from woodlib.identifier.training import held_out_distances
+from woodlib.images import blur, rescale
+from woodlib.methods import METHODS
+from woodlib.models.calibration import unit_weights
+from woodlib.models.discriminant import Discriminant
 from woodlib.plots.confidence import coverage_curves, reliability_diagram, strangeness_strips
 from woodlib.plots.wood import gallery, picture_of
 
@@ -44,165 +56,233 @@ page = open_chapter("12_identifying_with_confidence", globals())
 #
 # **Can the model tell us when to believe it?**
 #
-# ## An identifier on trial
+# ## A model on trial
 #
-# `Identifier.train` fits the `texture` method of [chapter 11](11_doing_better_on_unseen_trees.ipynb),
-# and then holds out its own training trees, a few at a time, to learn how often it errs. To judge it
-# we need trees that took no part in either step. So we train a whole identifier in each fold of an
-# outer split, and show it that fold's test images.
+# We take the `texture` method of [chapter 11](11_doing_better_on_unseen_trees.ipynb). To learn how often
+# it errs, we hold out its training trees, a few at a time. To judge what we learned, we need trees that
+# took no part in either step. So each trial is one fold of an outer split.
 
 # %%
+model = Discriminant(shrinkage=0.1, parts=[(384, 0.5), (252, 0.25), (72, 0.25)])
+
 plane = page.collection.planes[0]
 collection = page.collection.subset(page.collection.table["plane"] == plane)
-parameters = page.parameters.but(planes=plane)
-strictest = beyond.possible_splits(collection, "texture", parameters)[0]
-
-trials = [] if strictest == "tiles" else beyond.trials(collection, strictest, parameters)
-identifier = trials[0].identifier if trials else Identifier.train(collection, "texture", parameters)
+parameters = page.parameters.but(planes=plane, out=None)
 
 # %% tags=["hide-input"]
-if trials:
-    results = beyond.outcomes(trials)
-    page.predictions(results, "answers")
-    page.say(
-        "We trained {k:#identifier} on the {plane} plane under the **{split}** split, and showed them "
-        "{n:#image} that they had not seen.",
-        k=len(trials),
-        plane=plane,
-        split=strictest,
-        n=len(results),
-    )
-else:
-    page.missing(
-        "Every species has one sample, so none is left to test an identifier on. This page explains "
-        "the steps, and measures only the flag on a blank image and on noise."
-    )
-if strictest == "samples":
-    page.missing(
-        "No {group} can be held out, so this page tests on unseen samples. Its figures are "
-        "optimistic, and promise nothing about a new {group}."
-    )
-if strictest == "trees" and any(trial.identifier.held_out != "trees" for trial in trials):
-    page.missing(
-        "Once a {group} is set aside for the test, none is left to calibrate on. An identifier then "
-        "calibrates on samples or tiles, and claims no coverage. The figures below show how it fares."
-    )
-
-# %% [markdown]
-# Here is one answer, with the training images that the identifier finds most like the query. An
-# anatomist can check these by eye, which no probability allows.
+page.needs("trees", "The figures on this page are optimistic, and promise nothing of new wood.")
 
 # %%
-if trials:
-    query = trials[0].unseen.table.iloc[0]
-    answer = identifier.answer(trials[0].sightings[:1], level=0.9)
-    page.say(
-        "The query is {truth:species}. The identifier says:\n\n- {headline}\n- {candidates}",
-        truth=query["species"],
-        headline=answer.headline,
-        candidates=answer.set_line,
+page.needs("samples", "So none is left to test a model on.")
+strictest = supported_splits(collection, parameters)[0]
+features = METHODS["texture"].features(collection, parameters)
+names, species = np.unique(features.y, return_inverse=True)
+outer_folds = make_folds(features.rows, strictest, parameters)[:4]
+
+trials = []
+for train, test in outer_folds:
+    known = features.subset(train)
+    inner = supported_splits(known, parameters)[:1]
+    page.needs(
+        len(inner) > 0, "With one image of each species in training, none is left to calibrate on."
     )
+    held = held_out_distances(known, model, inner[0], parameters)
+    spare = ~np.isnan(held[:, 0])  # a species with one tree has none to hold out
+    fitted = clone(model).fit(known.X, known.y, known.groups(inner[0]))
+    trials.append(
+        {
+            "held out": held[spare],  # distances from the training images, each as if unseen
+            "its species": species[train][spare],
+            "its weights": unit_weights(known.groups(inner[0])[spare]),  # each tree counts once
+            "unseen": fitted.distances(features.X[test]),
+            "inner split": inner[0],
+        }
+    )
+unseen_rows = np.concatenate([test for _, test in outer_folds])
+truth = species[unseen_rows]
 
 # %% tags=["hide-input"]
-if trials:
-    pictures = [picture_of(collection, query["name"], query["species"])]
-    pictures += [picture_of(collection, near.path, near.species) for near in answer.references]
-    page.figure(
-        gallery(pictures, 4, italic=True),
-        "references",
-        "The query, on the left, and its nearest references.",
+say_splits(page, [strictest], [plane], "whole")
+page.say("There are {k:#trial}, with {n:#image} to test.", k=len(trials), n=len(truth))
+if any(trial["inner split"] != strictest for trial in trials):
+    page.missing(
+        "Once a {group} is set aside for the test, none is left to calibrate on. So samples are "
+        "held out for that, and the model will be too sure. The figures below show by how much."
     )
 
 # %% [markdown]
 # ## Is it as right as it is sure?
 #
 # Collect all the answers that were about 70% sure. If 70% of them were right, and likewise at every
-# other level, the model is **calibrated**. A **reliability diagram** shows this at a glance.
-
-# %%
-if trials:
-    distances = np.array([seen.distances[0] for trial in trials for seen in trial.sightings])
-    distances *= len(identifier.views[plane].features.origin)  # they are stored per feature
-    raw = results.assign(confidence=softmax(-distances / 2, axis=1).max(axis=1))
-
-# %% tags=["hide-input"]
-if trials:
-    page.figure(
-        reliability_diagram({"LDA as it is": raw, "the identifier": results}),
-        "reliability",
-        "The same answers, grouped by their confidence. A calibrated model lies on the dotted line. "
-        "A dot of few answers can stray from it by luck.",
-    )
-    page.say(
-        "The best candidate was right **{right:.0%}** of the time. LDA was on average **{raw:.0%}** "
-        "sure, and the identifier **{mended:.0%}**.",
-        right=results["correct"].mean(),
-        raw=raw["confidence"].mean(),
-        mended=results["confidence"].mean(),
-    )
-
-# %% [markdown]
+# other level, the model is **calibrated**.
+#
 # LDA turns the distance $d_s$ to each species into a probability as if its model of wood were exact,
 # and as if it had met every way in which trees vary. A **temperature** $T$ tones that down:
 #
 # $$p_s = \frac{e^{-d_s / T}}{\sum_r e^{-d_r / T}}$$
 #
-# LDA itself has $T = 2$. A higher $T$ evens out the probabilities, and leaves their order alone. The
-# identifier picks the $T$ at which its mean confidence on held-out trees equals its accuracy on them.
-#
+# A higher $T$ evens out the probabilities, and leaves their order alone. We pick the $T$ at which the
+# mean confidence on held-out trees equals the accuracy on them.
+
+
+# %%
+def fit_temperature(trial):
+    distances, weights = trial["held out"], trial["its weights"]
+    right = weights @ (distances.argmin(axis=1) == trial["its species"])
+    accuracy = (right + 0.5) / (weights.sum() + 1)  # one imagined tree more, half of it wrong
+    accuracy = max(accuracy, 1.001 / len(names))  # no temperature goes below chance
+
+    def too_sure(log_t):
+        confidence = softmax(-distances / np.exp(log_t), axis=1).max(axis=1)
+        return np.average(confidence, weights=weights) - accuracy
+
+    return np.exp(brentq(too_sure, -20, 20))
+
+
+def probabilities_at(temperatures):
+    """For each unseen image, a probability for each species."""
+    pairs = zip(trials, temperatures, strict=True)
+    return np.vstack([softmax(-trial["unseen"] / t, axis=1) for trial, t in pairs])
+
+
+temperatures = [fit_temperature(trial) for trial in trials]  # try twice these, or half
+probabilities = probabilities_at(temperatures)
+raw = probabilities_at([2 / features.X.shape[-1]] * len(trials))  # LDA's own
+
+# %% tags=["hide-input"]
+as_it_is, tempered = (
+    pd.DataFrame({"confidence": p.max(axis=1), "correct": p.argmax(axis=1) == truth})
+    for p in (raw, probabilities)
+)
+page.figure(
+    reliability_diagram({"LDA as it is": as_it_is, "with the temperature": tempered}),
+    "reliability",
+    "A reliability diagram: the same answers, grouped by their confidence. A calibrated model lies "
+    "on the dotted line. A dot of few answers can stray from it by luck.",
+)
+page.say(
+    "The best candidate was right **{right:.0%}** of the time. LDA was on average **{raw:.0%}** "
+    "sure. At temperatures {times:.0f} times its own, it is **{mended:.0%}** sure.",
+    right=tempered["correct"].mean(),
+    raw=as_it_is["confidence"].mean(),
+    times=np.median(temperatures) * features.X.shape[-1] / 2,
+    mended=tempered["confidence"].mean(),
+)
+
+# %% [markdown]
 # ## A set of candidates
 #
 # Often the useful answer is a short list: if none of three candidates is a protected timber, the
 # plank can go. **Conformal prediction** makes such a list in three steps.
 #
-# 1. For each of the $n$ held-out images, note the probability that its *true* species got.
-# 2. For a 90% set, find the value that only a tenth of those fall below: the one in place
-#    $\lfloor 0.1\,(n + 1) \rfloor$ from the bottom.
+# 1. For each image of the $n$ held-out trees, note the probability that its *true* species got.
+# 2. For a 90% set, a tenth of the trees may be missed: $0.1\,(n + 1)$ of them, counting the new one.
+#    That one may be the worst of all, so take it off. Find the value that only so many trees' worth of
+#    images fall below.
 # 3. For a new image, list every species whose probability reaches that value.
 #
 # If new trees are like the held-out ones, the true species gets on the list nine times in ten,
-# however poor the model. A poor model pays with long lists.
+# however poor the model. A poor model pays with long lists, and so does a collection of few trees.
+
 
 # %%
-if trials:
-    truth = identifier.calibrations[plane].truth  # step 1, sorted
-    place = (len(truth) + 1) // 10
-    threshold = truth[place - 1] if place else 0  # step 2
-    listed = [one.species for one in answer.candidates if one.probability >= threshold]  # step 3
-    page.say(
-        "From {n:#image} the threshold is **{threshold:.1%}**. For the query above it lets "
-        "{k:#species} through. The identifier always lists its best candidate, and lists more when it "
-        "flags an image.",
-        n=len(truth),
-        threshold=threshold,
-        k=len(listed),
-    )
+def threshold(trial, temperature, level):
+    given = softmax(-trial["held out"] / temperature, axis=1)
+    given = given[np.arange(len(given)), trial["its species"]]  # step 1
+    n = trial["its weights"].sum()
+    may_miss = (1 - level) * (n + 1) - 1  # step 2
+    if may_miss < 0:  # too few trees to rule anything out
+        return 0
+    return np.quantile(given, may_miss / n, weights=trial["its weights"], method="inverted_cdf")
+
+
+def sets_at(level):
+    """For each unseen image and each species: is it on the list? The best candidate always is."""
+    pairs = zip(trials, temperatures, strict=True)
+    limits = np.concatenate([[threshold(one, t, level)] * len(one["unseen"]) for one, t in pairs])
+    return probabilities >= np.minimum(limits, probabilities.max(axis=1))[:, None]  # step 3
+
+
+sets = {level: sets_at(level) for level in (0.5, 0.7, 0.8, 0.9, 0.95)}
 
 # %% tags=["hide-input"]
-if trials:
-    by_level = pd.DataFrame(
-        {
-            level: beyond.outcomes(trials, level)[["covered", "set size"]].mean()
-            for level in (0.5, 0.7, 0.8, 0.9, 0.95)
-        }
-    ).T
-    page.figure(
-        coverage_curves(by_level),
-        "coverage",
-        "What sets of each level deliver on unseen images, and what they cost.",
-    )
-    page.say(
-        "The 90% sets held the true species **{covered:.0%}** of the time, with **{size:.1f}** of the "
-        "{n:#species} on average.",
-        covered=by_level.loc[0.9, "covered"],
-        size=by_level.loc[0.9, "set size"],
-        n=len(identifier.species),
-    )
+by_level = pd.DataFrame(
+    [(one[np.arange(len(one)), truth].mean(), one.sum(axis=1).mean()) for one in sets.values()],
+    list(sets),
+    ["covered", "set size"],
+)
+page.figure(
+    coverage_curves(by_level),
+    "coverage",
+    "What sets of each level deliver on unseen images, and what they cost.",
+)
+page.say(
+    "The 90% sets held the true species **{covered:.0%}** of the time, with **{size:.1f}** of the "
+    "{n:#species} on average.",
+    covered=by_level.loc[0.9, "covered"],
+    size=by_level.loc[0.9, "set size"],
+    n=len(names),
+)
 
 # %% [markdown] tags=["note"]
 # **The promise is an average.** It holds over many trees, not for each species or each tree. It is
-# also approximate: the images of one tree are not independent, and the held-out probabilities come
-# from models that had a few trees less than the final one.
+# also approximate: the held-out probabilities come from models that had a few trees less than the
+# final one.
+
+# %% [markdown]
+# ## All in one: the identifier
+#
+# `Identifier.train` takes all these steps, and keeps the result in one object that can be saved. Here
+# is one for each trial, made of our model.
+
+
+# %%
+def part(rows):
+    """The images of some rows of the features."""
+    return collection.subset(collection.table["name"].isin(features.rows[plane].iloc[rows]))
+
+
+def ask(identifier, images, camera=None):
+    """A row for each image, as `camera` would have taken it: what the identifier says of it."""
+    scales = images.table["um_per_px"].tolist() if images.has_resolution else None
+    queries = [camera(source.read()) if camera else source for source in images.sources()]
+    sightings = identifier.look(queries, None, scales, parameters.n_jobs)
+    answers = [identifier.answer([seen]) for seen in sightings]
+    said = images.table[["name", "species"]].assign(
+        answer=answers,
+        predicted=[answer.candidates[0].species for answer in answers],
+        flagged=[answer.unfamiliar for answer in answers],
+        strangeness=[answer.strangeness for answer in answers],
+    )
+    return said.assign(correct=said["predicted"] == said["species"])
+
+
+method = METHODS["texture"].using(model)
+identifiers = [
+    remember(Identifier.train, part(train), method, parameters) for train, _ in outer_folds
+]
+results = pd.concat(map(ask, identifiers, [part(test) for _, test in outer_folds]))
+identifier = identifiers[0]
+
+# %% [markdown]
+# Here is one answer, with the training images that the identifier finds most like the query. An
+# anatomist can check these by eye, which no probability allows.
+
+# %% tags=["hide-input"]
+page.predictions(results.drop(columns="answer").reset_index(drop=True), "answers")
+query = results.iloc[0]
+page.say(
+    "The query is {query.species:species}. The identifier says:\n\n"
+    "- {query.answer.headline}\n- {query.answer.set_line}",
+    query=query,
+)
+pictures = [picture_of(collection, query["name"], query["species"])]
+pictures += [picture_of(collection, near.path, near.species) for near in query["answer"].references]
+page.figure(
+    gallery(pictures, 4, italic=True),
+    "references",
+    "The query, on the left, and its nearest references.",
+)
 
 # %% [markdown]
 # ## A change of camera
@@ -219,45 +299,42 @@ if trials:
 
 # %%
 cameras = {
-    "as is": beyond.CHANGES["as is"],
-    "saved as JPEG": beyond.CHANGES["JPEG 75"],
-    "out of focus": lambda image: beyond.blur(image, len(image) / 150),
+    "as is": None,
+    "saved as JPEG": jpeg,
+    "out of focus": lambda image: blur(image, len(image) / 150),
     "magnified 1.5×": lambda image: rescale(image, 1.5)[: len(image), : len(image)],
-    "magnified 0.6×": lambda image: rescale(image, 0.6),
+    "magnified 0.6×": partial(rescale, factor=0.6),
 }
-if trials:
-    changed = {
-        name: beyond.outcomes([beyond.after_change(trials[0], change)])
-        for name, change in cameras.items()
-    }
+_, test = outer_folds[0]
+some = part(test[np.linspace(0, len(test) - 1, min(40, len(test))).astype(int)])
+changed = {name: ask(identifier, some, camera) for name, camera in cameras.items()}
 
 # %% tags=["hide-input"]
-if trials:
-    page.figure(
-        strangeness_strips(changed),
-        "cameras",
-        "Each dot is one of {n:#image} of the first fold, as another camera might have taken it. The "
-        "identifier was not told of any change in magnification.",
-        n=len(changed["as is"]),
-    )
-    summary = {
-        name: {
-            "right": one["correct"].mean(),
-            "flagged": one["flagged"].mean(),
-            "wrong and not flagged": (~one["correct"] & ~one["flagged"]).mean(),
-        }
-        for name, one in changed.items()
+page.figure(
+    strangeness_strips(changed),
+    "cameras",
+    "Each dot is one of {n:#image} of the first fold, as another camera might have taken it. The "
+    "identifier was not told of any change in magnification.",
+    n=len(changed["as is"]),
+)
+summary = {
+    name: {
+        "right": one["correct"].mean(),
+        "flagged": one["flagged"].mean(),
+        "wrong and not flagged": (~one["correct"] & ~one["flagged"]).mean(),
     }
-    page.table(
-        pd.DataFrame(summary).T.rename_axis("query"),
-        "cameras",
-        "Shares of those images. The last column is the one that does harm.",
-        formats=".0%",
-    )
-    page.say(
-        "Over all folds, **{share:.0%}** of the unchanged images were flagged.",
-        share=results["flagged"].mean(),
-    )
+    for name, one in changed.items()
+}
+page.table(
+    pd.DataFrame(summary).T.rename_axis("query"),
+    "cameras",
+    "Shares of those images. The last column is the one that does harm.",
+    formats=".0%",
+)
+page.say(
+    "Over all folds, **{share:.0%}** of the unchanged images were flagged.",
+    share=results["flagged"].mean(),
+)
 
 # %% [markdown]
 # And pictures of no wood at all?
@@ -293,45 +370,50 @@ for name, pixels in no_wood.items():
 # rest to an anatomist. Try limits from 50% to 90%. How much work is saved, and at what accuracy?
 
 # %% tags=["solution"]
-if trials:
-    decided = {limit: results[results["confidence"] >= limit] for limit in (0, 0.5, 0.7, 0.9)}
-    rows = [(k, len(one) / len(results), one["correct"].mean()) for k, one in decided.items()]
-    page.table(
-        pd.DataFrame(rows, columns=["least confidence", "images decided", "right among those"]),
-        "abstaining",
-        "Deciding only the surer images.",
-        formats=".0%",
-    )
+# Solution
+decided = {limit: tempered[tempered["confidence"] >= limit] for limit in (0, 0.5, 0.7, 0.9)}
+rows = [(k, len(one) / len(tempered), one["correct"].mean()) for k, one in decided.items()]
+page.table(
+    pd.DataFrame(rows, columns=["least confidence", "images decided", "right among those"]),
+    "abstaining",
+    "Deciding only the surer images.",
+    formats=".0%",
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # If the model is calibrated, the images above a limit are right at least as often as the limit says.
 # So the laboratory can choose its error rate, and the table shows the price in work. Where the last
 # column falls short of the first, the model is too sure for this data, or the images are too few to
 # tell.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 12.2.** Train an identifier without the first species, and show it that species. How often
 # is it flagged? Why is a missing species harder to notice than a blank image?
 
 # %% tags=["solution"]
-if len(collection.species) > 2:
-    is_stranger = collection.table["species"] == collection.species[0]
-    strangers = collection.subset(is_stranger)
-    unaware = Identifier.train(collection.subset(~is_stranger), "texture", parameters)
-    seen = unaware.look(strangers.sources(), um_per_px=beyond.resolutions(strangers))
-    told = beyond.outcomes([beyond.Trial(unaware, strangers, seen)])
-    page.say(
-        "Of {n:#image} of {name:species}, **{flagged:.0%}** were flagged. The commonest best "
-        "candidate was {guess:species}.",
-        n=len(told),
-        name=collection.species[0],
-        flagged=told["flagged"].mean(),
-        guess=told["predicted"].mode()[0],
-    )
-else:
-    page.missing("This needs three species.")
+# Solution
+page.needs(len(collection.species) > 2, "This needs three species.")
+is_stranger = collection.table["species"] == collection.species[0]
+unaware = remember(Identifier.train, collection.subset(~is_stranger), method, parameters)
+told = ask(unaware, collection.subset(is_stranger))
+page.say(
+    "Of {n:#image} of {name:species}, **{flagged:.0%}** were flagged. The commonest best "
+    "candidate was {guess:species}.",
+    n=len(told),
+    name=collection.species[0],
+    flagged=told["flagged"].mean(),
+    guess=told["predicted"].mode()[0],
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The limits must let new trees of known species through. A missing species that differs from a known
 # one by no more than its trees differ among themselves passes too. An identifier can only choose among
 # the species that it was given, so the references must include the look-alikes.
+#
+# </details>

@@ -15,20 +15,21 @@
 # it works on yours. **How do you find out, in a way that a colleague can repeat?**
 
 # %% tags=["parameters"]
-# Parameters: None means the default.
-data = None
-out = None
-seed = None
-n_jobs = None
-family = None
-planes = None
-resolution = None
-crop = None
-folds = None
-k_trees = None
-augment = None
-forest_size = None
-group_name = None
+# Parameters: None means the default. A relative path starts in this notebook's folder in
+# JupyterLab, and in the current folder under papermill or `woodlib book`.
+data = None  # a folder, manifest or .h5 file, as "my-wood"; None is simulated wood
+out = None  # a folder to save the figures and tables in
+seed = None  # a whole number, for every random choice
+n_jobs = None  # the number of workers; None uses every core
+family = None  # keep only one family, as "Fagaceae"
+planes = None  # some of "transverse,tangential,radial"
+resolution = None  # the µm per pixel to work at, as 2.94
+crop = None  # margins to cut off, in pixels, as "80,0,0,0" for top, bottom, left, right
+folds = None  # the number of folds of the samples and tiles splits
+k_trees = None  # the trees of each species that are held out at a time
+augment = None  # the tiling: "whole", "halves", "quarters" or "ogrn"
+forest_size = None  # the number of decision trees in a forest
+group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
 import os
@@ -44,7 +45,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from woodlib.book.chapter import open_chapter
 from woodlib.collection import check_collection, draft_manifest, load_collection
-from woodlib.evaluation import evaluate
+from woodlib.evaluation import evaluate, supported_splits
 from woodlib.plots import theme
 from woodlib.simulate import simulated_collection
 
@@ -182,18 +183,13 @@ settings |= {"data": str(parameters.data), "forest_size": parameters.forest_size
 defaults = "\n".join(f"{name} = None" for name in [*settings, "out", "n_jobs", "lpq_window"])
 
 scoring = """
-import pandas as pd
 from woodlib.book.chapter import open_chapter
-from woodlib.evaluation import evaluate, same_rows
+from woodlib.evaluation import evaluate, same_rows, score_table, usual_splits
 
 page = open_chapter("sweep", globals())
-results = []
-for held_out in ("trees", "samples", "tiles"):
-    if held_out != "tiles" or not results:  # tiles are the last resort
-        with page.if_supported():
-            results.append(evaluate(page.collection, "lpq-rf", held_out, page.parameters))
-rows = [(r.split, r.accuracy, *r.interval) for r in results and same_rows(results)]
-page.table(pd.DataFrame(rows, columns=["split", "accuracy", "low", "high"]), "scores", "Scores.")
+splits = usual_splits(page.collection, page.parameters, "lpq-rf")[::-1]
+results = same_rows([evaluate(page.collection, "lpq-rf", one, page.parameters) for one in splits])
+page.table(score_table(dict(zip(splits, results)), "split").iloc[:, :4], "scores", "Scores.")
 """
 cells = [new_code_cell(defaults, metadata={"tags": ["parameters"]}), new_code_cell(scoring)]
 experiment = new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
@@ -204,6 +200,9 @@ experiment = new_notebook(cells=cells, metadata={"language_info": {"name": "pyth
 # them where they will be kept.
 
 # %%
+splits = supported_splits(collection, parameters, "lpq-rf")
+page.needs(len(splits) > 0, "The sweep needs two species with images of the plane that LPQ reads.")
+
 runs = {}
 for window in (3, 5, 7):
     folder = work / f"window-{window}"
@@ -227,46 +226,43 @@ held_out = {
     "samples": "unseen samples (optimistic)",
     "tiles": "unseen tiles (very optimistic)",
 }
-if sweep.empty:
-    page.missing("The sweep needs two or more species with images of the plane that LPQ reads.")
-else:
-    page.table(
-        sweep,
-        "sweep",
-        "Accuracy of `lpq-rf` with a forest size of {size}, and the ends of its 95% interval.",
-        formats=".0%",
-        size=settings["forest_size"],
-    )
-    fig, ax = plt.subplots(figsize=(theme.WIDTH, 3.2))
-    for name, rows in sweep.groupby("split"):
-        colour = theme.SPLIT_COLOURS[name]
-        ax.plot(rows["window"], rows["accuracy"], "o-", color=colour, label=held_out[name])
-        ax.fill_between(rows["window"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
-    ax.set(xlabel="LPQ window (pixels)", ylabel="accuracy", xticks=list(runs), ylim=(0, 1.03))
-    ax.yaxis.set_major_formatter("{x:.0%}")
-    ax.legend()
-    page.figure(fig, "sweep", "Accuracy against the LPQ window. The bands are 95% intervals.")
+page.table(
+    sweep,
+    "sweep",
+    "Accuracy of `lpq-rf` with a forest size of {size}, and the ends of its 95% interval.",
+    formats=".0%",
+    size=settings["forest_size"],
+)
+fig, ax = plt.subplots(figsize=(theme.WIDTH, 3.2))
+for name, rows in sweep.groupby("split"):
+    colour = theme.SPLIT_COLOURS[name]
+    ax.plot(rows["window"], rows["accuracy"], "o-", color=colour, label=held_out[name])
+    ax.fill_between(rows["window"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
+ax.set(xlabel="LPQ window (pixels)", ylabel="accuracy", xticks=list(runs), ylim=(0, 1.03))
+ax.yaxis.set_major_formatter("{x:.0%}")
+ax.legend()
+page.figure(fig, "sweep", "Accuracy against the LPQ window. The bands are 95% intervals.")
 
-    # The strictest split that the collection supports comes first.
-    strictest = sweep[sweep["split"] == sweep["split"].iloc[0]].set_index("window")
-    best, worst = strictest["accuracy"].idxmax(), strictest["accuracy"].idxmin()
-    apart = strictest.loc[best, "low"] > strictest.loc[worst, "high"]
-    page.say(
-        "On {unseen}, the scores run from {low:.0%} to {high:.0%}. "
-        + (
-            "The intervals of windows {best} and {worst} do not overlap: the window matters here."
-            if apart
-            else "The intervals of the highest and the lowest overlap, so this sweep alone names "
-            "no winner."
-        ),
-        unseen=held_out[strictest["split"].iloc[0]],
-        low=strictest["accuracy"].min(),
-        high=strictest["accuracy"].max(),
-        best=best,
-        worst=worst,
-    )
-    if "trees" not in set(sweep["split"]):
-        page.missing("No {group} can be held out, so these scores say nothing of new {groups}.")
+# The strictest split that the collection supports comes first.
+strictest = sweep[sweep["split"] == sweep["split"].iloc[0]].set_index("window")
+best, worst = strictest["accuracy"].idxmax(), strictest["accuracy"].idxmin()
+apart = strictest.loc[best, "low"] > strictest.loc[worst, "high"]
+page.say(
+    "On {unseen}, the scores run from {low:.0%} to {high:.0%}. "
+    + (
+        "The intervals of windows {best} and {worst} do not overlap: the window matters here."
+        if apart
+        else "The intervals of the highest and the lowest overlap, so this sweep alone names "
+        "no winner."
+    ),
+    unseen=held_out[strictest["split"].iloc[0]],
+    low=strictest["accuracy"].min(),
+    high=strictest["accuracy"].max(),
+    best=best,
+    worst=worst,
+)
+if "trees" not in set(sweep["split"]):
+    page.missing("No {group} can be held out, so these scores say nothing of new {groups}.")
 
 # %% [markdown] tags=["note"]
 # **A sweep learns from the test data.** If you pick the best of several settings by their held-out
@@ -291,6 +287,7 @@ else:
 # an error, and not merely untidy?
 
 # %% tags=["solution"]
+# Solution
 shutil.copytree(work / "photos", work / "untidy", dirs_exist_ok=True)
 species = min((work / "untidy").iterdir())
 shutil.copyfile(species / "t1" / "transverse_s1.jpg", species / "t2" / "transverse_s2.jpg")
@@ -299,29 +296,37 @@ for problem in check_collection(work / "untidy.csv").problems:
     show(problem)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # With one tree held out, the same pixels would lie in the training set and in the test set. The
 # classifier would get them right from memory, and the score on unseen trees would rise for no
 # reason. At least one of the two labels is also wrong, and only you can know which.
+#
+# </details>
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 13.2.** Keep the window at 3, and change only the `seed`. How far does the score move?
 # Compare that with how far the window moved it. What follows for the sweep?
 
 # %% tags=["solution"]
-if not sweep.empty:
-    fixed = parameters.but(**settings, lpq_window=3, n_jobs=1)
-    by_seed = pd.Series(
-        evaluate(collection, "lpq-rf", sweep["split"].iloc[0], fixed.but(seed=number)).accuracy
-        for number in range(3)
-    )
-    page.say(
-        "Three seeds span **{seeds:.1f}** percentage points, and three windows **{windows:.1f}**.",
-        seeds=100 * (by_seed.max() - by_seed.min()),
-        windows=100 * (strictest["accuracy"].max() - strictest["accuracy"].min()),
-    )
+# Solution
+fixed = parameters.but(**settings, lpq_window=3, n_jobs=1)
+by_seed = pd.Series(
+    evaluate(collection, "lpq-rf", sweep["split"].iloc[0], fixed.but(seed=number)).accuracy
+    for number in range(3)
+)
+page.say(
+    "Three seeds span **{seeds:.1f}** percentage points, and three windows **{windows:.1f}**.",
+    seeds=100 * (by_seed.max() - by_seed.min()),
+    windows=100 * (strictest["accuracy"].max() - strictest["accuracy"].min()),
+)
 
 # %% [markdown] tags=["solution"]
+# <details class='folded'><summary>Solution</summary>
+#
 # The seed changes nothing about the wood or the method, so its span is noise. A setting that moves
 # the score by no more than that has shown no effect. A larger span is still no proof: all the seeds
 # share the same images, and another collection would move the score further. The intervals allow
 # for that.
+#
+# </details>

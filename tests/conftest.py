@@ -1,6 +1,12 @@
+import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
+
+AWKWARD = ["Acer <script>alert(1)</script>", "Ulmus $a$ *b* {c} {ref}`d`", "=Quercus \"e\" 'f'"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,7 +38,6 @@ def wood(tmp_path_factory, private_cache):
 @pytest.fixture
 def blobs():
     """Makes features, species and trees. `signal` parts species, and `tree_effect` trees."""
-    import numpy as np
 
     def make(species=4, trees=4, rows=5, width=12, signal=1.0, tree_effect=0.0, seed=0):
         rng = np.random.default_rng(seed)
@@ -42,3 +47,32 @@ def blobs():
         return X + tree_effect * rng.normal(size=(species * trees, width))[tree], y, tree
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def no_default_data(monkeypatch):
+    monkeypatch.delenv("WOODLIB_DATA", raising=False)
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """A manifest of noise, whose path and species would each be markup somewhere."""
+    folder = tmp_path_factory.mktemp("data") / "it's {a} $b é"
+    folder.mkdir()
+    rows = pd.MultiIndex.from_product(
+        [AWKWARD, ["1", "2"], ["transverse", "radial"]], names=["species", "tree", "plane"]
+    ).to_frame(index=False)
+    rows["family"] = ["Sapindaceae"] * 4 + ["Other"] * 8
+    rows["path"] = [f"{number}.png" for number in rows.index]
+    random = np.random.default_rng(0)
+    for name in rows["path"]:
+        Image.fromarray(random.integers(0, 256, (96, 96), np.uint8)).save(folder / name)
+    rows.to_csv(folder / "manifest.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example_chapter():
+    """The whole chapter that the manual shows."""
+    manual = (Path(__file__).parents[1] / "book/manual/extending.md").read_text("utf-8")
+    return re.search(r"```python\n(# %% .*?)```", manual, re.DOTALL)[1]

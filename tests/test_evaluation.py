@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,15 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from woodlib import Parameters, WoodlibError, load_collection
 from woodlib.errors import Unsupported
-from woodlib.evaluation import bootstrap_interval, evaluate, predict, same_rows
+from woodlib.evaluation import (
+    bootstrap_interval,
+    differences,
+    evaluate,
+    predict,
+    same_rows,
+    supported_splits,
+    usual_splits,
+)
 from woodlib.features.extraction import Extractor
 from woodlib.features.table import feature_table
 from woodlib.imagefile import ImageSource
@@ -86,6 +95,40 @@ def test_side_by_side_scores_share_their_rows(collection):
     assert len(both[1].table) == 20
     assert trees.table.index.tolist() == samples.table.index.tolist()
     assert both[0].untested_species[0] in samples.notes[-1]
+
+
+def test_a_difference_is_paired_by_sample_wherever_its_row_stands(collection):
+    said = evaluate(collection, "lpq-rf", "trees", QUICK)
+    right, wrong = (
+        replace(said, table=said.table.assign(predicted=p)) for p in (said.table["species"], "none")
+    )
+    reordered = replace(said, table=said.table[::-1].reset_index(drop=True))
+    table = differences({"same": (said, reordered), "apart": (wrong, right)})
+    assert table.to_numpy().tolist() == [[0, (0, 0), "cannot tell"], [-100, (-100, -100), "yes"]]
+
+
+def test_which_splits_a_collection_supports(collection):
+    table = collection.table
+    nameless = replace(collection, table=table.assign(tree=None, sample=table["name"]))
+    single = collection.subset(~table["species"].duplicated())
+    assert [supported_splits(one, QUICK) for one in (collection, nameless, single)] == [
+        ["trees", "samples", "tiles"],
+        ["samples", "tiles"],
+        ["tiles"],
+    ]
+    assert [usual_splits(one, QUICK) for one in (collection, nameless, single)] == [
+        ["samples", "trees"],
+        ["samples"],
+        ["tiles"],
+    ]
+    with pytest.raises(Unsupported, match="no tree ids"):
+        usual_splits(nameless, QUICK.but(split="trees"))
+
+
+def test_lda_on_one_row_a_species_names_the_cause(collection):
+    two_each = collection.subset(collection.table.groupby(["species", "plane"]).cumcount() < 2)
+    with pytest.raises(Unsupported, match="only one row of each"):
+        evaluate(two_each, "sift-lda", "samples", QUICK.but(folds=2))
 
 
 def test_a_sample_without_a_plane_is_counted_and_named(copy):

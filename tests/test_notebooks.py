@@ -11,14 +11,18 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 import nbformat
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from woodlib.book import sources as book
-from woodlib.book.build import build_book
-from woodlib.book.run import private_environment
+from woodlib import load_collection
+from woodlib.book import FOLD
+from woodlib.evaluation import evaluate
 from woodlib.parameters import HELP, Parameters
 from woodlib.simulate import simulated_collection
+from woodlib.site import sources as book
+from woodlib.site.build import build_book
+from woodlib.site.run import private_environment, run_chapters
 
 ROOT = book.find_sources()
 CHAPTERS = book.chapter_names(ROOT)
@@ -76,7 +80,26 @@ def test_the_chapter_has_the_books_form(name):
     listed = {}
     exec(parameters.source, {}, listed)
     assert {"data", "out"} <= set(listed) <= set(HELP) and set(listed.values()) == {None}
+    assert all("# " in line for line in parameters.source.splitlines()), "say what each takes"
     assert f'open_chapter("{name}", globals())' in opening.source
+    for cell in cells:
+        if "solution" in book.tags(cell):
+            assert cell.source.startswith("# Solution" if cell.cell_type == "code" else FOLD)
+
+
+@every_chapter
+def test_at_most_a_tenth_of_the_code_is_under_an_if(name):
+    source = code(read(name).cells)
+    lines = {at for at, line in enumerate(source.splitlines(), 1) if line.strip()}
+    tests = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.If)]
+    under = {at for node in tests for at in range(node.body[0].lineno, node.end_lineno + 1)}
+    assert len(under & lines) <= len(lines) / 10
+
+
+def test_the_manual_lists_every_parameter_as_it_is_defined():
+    manual = (ROOT / "book/manual/parameters.md").read_text("utf-8")
+    for name, meaning in HELP.items():
+        assert f"| `{name}` | {meaning}" in manual
 
 
 @every_chapter
@@ -123,6 +146,100 @@ def test_every_notebook_runs_under_nbval(wood, tmp_path):
     )
     cells = sum(cell.cell_type == "code" for name in CHAPTERS for cell in read(name).cells)
     assert done.returncode == 0 and f"{cells} passed" in done.stdout, done.stdout[-5000:]
+
+
+def run(notebooks, work, **values):
+    """What each chapter showed, as parsed HTML."""
+    done = run_chapters(notebooks, {name: str(value) for name, value in values.items()}, work, 2)
+    outputs = {
+        name[:2]: [out for cell in notebook.cells for out in cell.get("outputs", [])]
+        for name, (notebook, _) in done.items()
+    }
+    assert not [out for some in outputs.values() for out in some if out.get("name") == "stderr"]
+    return {
+        number: BeautifulSoup(
+            "".join(o.get("data", {}).get("text/html", "") for o in some), "html.parser"
+        )
+        for number, some in outputs.items()
+    }
+
+
+def saved_scores(folder, chapter, name):
+    table = pd.read_csv(next(folder.glob(f"predictions/{chapter}_*/{name}-scores.csv")))
+    return table.set_index(list(table.columns[:-5]))["accuracy"]
+
+
+@pytest.mark.book
+def test_the_chapters_build_the_named_methods(site, wood):
+    collection, five_folds = load_collection(wood), Parameters(folds=5)
+    for (method, split), accuracy in saved_scores(site.parent, "09", "table_1").items():
+        if split == "trees":
+            assert accuracy == pytest.approx(
+                evaluate(collection, method, split, five_folds).accuracy
+            )
+    first_paper = saved_scores(site.parent, "07", "splits")
+    for model, method in {
+        "transverse": "lpq-rf",
+        "three planes": "lpq-concat",
+        "MVRF": "mvrf",
+    }.items():
+        assert first_paper[model, "trees"] == pytest.approx(
+            evaluate(collection, method, "trees").accuracy
+        )
+    texture = saved_scores(site.parent, "11", "methods")["texture, all planes", "trees"]
+    assert texture == pytest.approx(evaluate(collection, "texture", "trees").accuracy)
+
+
+@pytest.mark.book
+def test_both_scores_and_the_control_follow_chapter_7s_classifier(site, wood, tmp_path):
+    name = "07_leave_k_trees_out"
+    notebook, edits = read(name), 0
+    constant = "from sklearn.dummy import *; classifier = DummyClassifier(random_state=0)"
+    for cell in notebook.cells:
+        cell.source, count = re.subn(r"(?m)^classifier = .*", constant, cell.source)
+        edits += count
+    run({name: notebook}, tmp_path / "work", data=wood, out=tmp_path)
+    before, after = (
+        pd.concat(saved_scores(folder, "07", part) for part in ("surprise", "control"))
+        for folder in (site.parent, tmp_path)
+    )
+    # Always naming the first of the five tested species is right for a fifth of the rows.
+    assert edits == 1 and after.tolist() == pytest.approx([0.2] * 3) and before.min() > 0.25
+
+
+# For each lack, the chapters that it can touch: their boxes, and the figures and tables that go.
+LACKS = {
+    "trees": dict.fromkeys(["01", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13"]),
+    "families": dict.fromkeys(["01", "05", "06", "11", "12"]),
+    "planes": dict.fromkeys(["01", "04", "05", "07", "11"]),
+}
+
+
+@pytest.mark.book
+@pytest.mark.parametrize("lack", LACKS)
+def test_the_chapters_go_on_past_what_a_collection_lacks(site, wood, tmp_path, lack):
+    images = pd.read_csv(wood / "manifest.csv", dtype=str)
+    images["path"] = [wood / path for path in images["path"]]
+    poorer = {
+        "trees": images.assign(sample=images["tree"] + images["sample"]).drop(columns="tree"),
+        "families": images.drop(columns="family"),
+        "planes": images[images["plane"] == "transverse"],
+    }
+    poorer[lack].to_csv(tmp_path / "manifest.csv", index=False)
+    chapters = {name: read(name) for name in CHAPTERS if name[:2] in LACKS[lack]}
+    pages = run(chapters, tmp_path / "work", data=tmp_path / "manifest.csv", n_jobs=1)
+
+    def shown(soup):
+        return {tag["id"] for tag in soup.select("figure[id], .caption-above[id]")}
+
+    found = {}
+    for number, page in sorted(pages.items()):
+        whole = BeautifulSoup(
+            next(site.glob(f"notebooks/{number}_*.html")).read_bytes(), "html.parser"
+        )
+        boxes = len(page.select(".woodlib-missing")) - len(whole.select(".woodlib-missing"))
+        found[number] = boxes, len(shown(whole) - shown(page))
+    assert found == LACKS[lack]
 
 
 @pytest.mark.book

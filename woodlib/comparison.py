@@ -11,7 +11,7 @@ import pandas as pd
 
 from woodlib.collection import Collection, load_collection
 from woodlib.errors import Unsupported, WoodlibError
-from woodlib.evaluation import Predictions, check_support, evaluate, same_rows
+from woodlib.evaluation import Predictions, evaluate, same_rows, split_faults
 from woodlib.files import publishing, write_csv
 from woodlib.methods import find_method
 from woodlib.parameters import Parameters
@@ -115,19 +115,15 @@ def compare(
 def _plan(
     collection: Collection, methods: list[str], asked: list[str], parameters: Parameters
 ) -> tuple[dict[str, list[str]], list[str]]:
-    plan: dict[str, list[str]] = {method: [] for method in methods}
-    skipped, faults = [], []
-    for method, splits in plan.items():
-        reasons = []
-        for split in asked or ["trees", "samples"]:
-            try:
-                check_support(collection, method, split, parameters)
-                splits.append(split)
-            except Unsupported as error:
-                reasons.append(str(error))
-                skipped.append(f"Skipped the {split} split. {error}")
-        if asked or not splits:
-            faults += reasons
+    plan, skipped, faults = {}, [], list[str]()
+    wanted = asked or ["trees", "samples"]
+    for method in methods:
+        reasons = split_faults(collection, parameters, method)
+        plan[method] = [split for split in wanted if split not in reasons]
+        failed = [split for split in wanted if split in reasons]
+        skipped += [f"Skipped the {split} split. {reasons[split]}" for split in failed]
+        if asked or not plan[method]:
+            faults += [reasons[split] for split in failed]
     if faults:
         raise Unsupported(f"{collection.source}: " + "\n".join(dict.fromkeys(faults)))
     return plan, skipped

@@ -1,8 +1,7 @@
 """`cross_predict`, which every score comes from: folds that run in parallel, and are cached."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -71,7 +70,8 @@ def cross_predict(
     waiting = [number for number, found in enumerate(said) if found is None]
     tasks = [(cache.folder(), entries[number], jobs[number]) for number in waiting]
     here = not keys.same_in_every_process(_fit_and_ask, estimator)
-    with few_rows_allowed():
+    with warnings.catch_warnings():  # which threads cannot each do for themselves
+        allow_few_rows()
         done = run_all(_run, tasks, n_jobs, "Fitting folds", threads=here)
     for number, found in zip(waiting, done, strict=True):
         said[number] = found
@@ -103,17 +103,15 @@ def fit_with_groups(estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLik
         return estimator.fit(X, y, groups=groups)
 
 
-@contextmanager
-def few_rows_allowed() -> Iterator[None]:
+def allow_few_rows() -> None:
     """With few rows a species, scikit-learn asks at every fit if the species are really numbers."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes is greater", UserWarning)
-        yield
+    warnings.filterwarnings("ignore", "The number of unique classes is greater", UserWarning)
 
 
 def _run(task: tuple[Path, Path | None, Callable[[], tuple[Any, ...]]]) -> tuple[Any, ...]:
     folder, entry, job = task
-    with cache.sharing(folder), few_rows_allowed():
+    with cache.sharing(folder), warnings.catch_warnings():
+        allow_few_rows()
         return cache.fetch(entry, job)
 
 
@@ -135,7 +133,9 @@ def _fit_and_ask(
         predicted = np.concatenate([model.predict(batch) for batch in batches])
     else:
         predicted = model.classes_[values.argmax(axis=1)]
-    last = model[-1] if isinstance(model, Pipeline) else model
+    last = model
+    while isinstance(last, Pipeline):
+        last = last[-1]
     chosen = getattr(last, "settings_", getattr(last, "best_params_", {}))
     return model.classes_, predicted, values, chosen
 

@@ -1,19 +1,21 @@
-"""From held-out predictions to scores."""
+"""From held-out predictions to scores and their differences; and which splits the data support."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from woodlib.collection import Collection
+from woodlib.collection.table import SAMPLE
 from woodlib.crossval import Fold, cross_predict
-from woodlib.errors import Unsupported, some_of
+from woodlib.errors import Unsupported, WoodlibError, some_of
 from woodlib.features.table import FeatureTable, sample_rows, units
-from woodlib.methods import find_method
+from woodlib.methods import Method, find_method
 from woodlib.models.cost import h_loss, taxonomic_cost
-from woodlib.parameters import Parameters
+from woodlib.parameters import SPLITS, Parameters
 from woodlib.splits import LeaveKTreesOut, UnitFolds
 
 BOOTSTRAP_DRAWS = 2000
@@ -55,8 +57,7 @@ class Predictions:
     @property
     def interval(self) -> tuple[float, float]:
         """95% of a bootstrap of whole trees, or else of samples."""
-        unit = "trees" if self.table["tree"].notna().all() else "samples"
-        return bootstrap_interval(self.correct.to_numpy(), units(self.table, unit), self.seed)
+        return mean_interval(self.correct, self.table, self.seed)
 
     @property
     def untested_species(self) -> list[str]:
@@ -132,6 +133,38 @@ def bootstrap_interval(values: np.ndarray, unit: np.ndarray, seed: int = 0) -> t
     return float(low), float(high)
 
 
+def mean_interval(values: ArrayLike, rows: pd.DataFrame, seed: int = 0) -> tuple[float, float]:
+    """The 95% interval of the mean of a value for each of `rows`, by trees or else by samples."""
+    unit = units(rows, "trees" if rows["tree"].notna().all() else "samples")
+    return bootstrap_interval(np.asarray(values, float), unit, seed)
+
+
+def difference(first: Predictions, second: Predictions) -> tuple[float, tuple[float, float]]:
+    """How far `first` scores above `second` on their common rows, in points, with its interval.
+
+    Both are redrawn together, so this is sharper than a look at whether two intervals overlap.
+    """
+    sides = [one.table.assign(correct=one.correct) for one in (first, second)]
+    both = sides[0].merge(sides[1], on=[*SAMPLE, "tile"])
+    change = 100 * (both["correct_x"].astype(float) - both["correct_y"])
+    return float(change.mean()), mean_interval(change, both, first.seed)
+
+
+def differences(pairs: Mapping[str, tuple[Predictions, Predictions]]) -> pd.DataFrame:
+    """A row with the `difference` of each named pair."""
+    rows = [difference(*pair) for pair in pairs.values()]
+    table = pd.DataFrame(rows, list(pairs), ["difference", "95% interval"])
+    beyond = [low > 0 or high < 0 for low, high in table["95% interval"]]
+    return table.assign(**{"more than luck?": np.where(beyond, "yes", "cannot tell")})
+
+
+def score_table(results: Mapping[Any, Predictions], *names: str) -> pd.DataFrame:
+    """A row for each result: its key in the columns `names`, its accuracy, and its spread."""
+    scores = [(r.accuracy, *r.interval, r.fold_std, len(r.table)) for r in results.values()]
+    keys = pd.DataFrame(list(results), columns=list(names))
+    return keys.join(pd.DataFrame(scores, columns=["accuracy", "low", "high", "fold_std", "n"]))
+
+
 def make_folds(rows: pd.DataFrame, split: str, parameters: Parameters) -> list[Fold]:
     """The training and test positions of each fold, or `Unsupported` with the reason."""
     species = rows["species"].to_numpy(str)
@@ -152,19 +185,72 @@ def make_folds(rows: pd.DataFrame, split: str, parameters: Parameters) -> list[F
     return list(splitter.split(species, species, groups))
 
 
+def split_faults(
+    data: Collection | FeatureTable, parameters: Parameters, method: str | Method = "texture"
+) -> dict[str, str]:
+    """Each split that cannot score a table, or a method on a collection, with the reason."""
+    faults = {}
+    for split in SPLITS:
+        chosen = parameters.under(split)
+        try:
+            rows = data.rows if isinstance(data, FeatureTable) else _rows(data, method, chosen)
+            make_folds(rows, split, chosen)
+        except Unsupported as error:
+            faults[split] = str(error)
+    return faults
+
+
+def supported_splits(
+    data: Collection | FeatureTable, parameters: Parameters, method: str | Method = "texture"
+) -> list[str]:
+    """The splits without a fault, the strictest first."""
+    faults = split_faults(data, parameters, method)
+    return [split for split in SPLITS if split not in faults]
+
+
+def usual_splits(
+    data: Collection | FeatureTable, parameters: Parameters, method: str | Method = "texture"
+) -> list[str]:
+    """The split that `parameters` asks for; else samples and trees if supported; else tiles."""
+    faults = split_faults(data, parameters, method)
+    usual = [split for split in ("samples", "trees") if split not in faults] or ["tiles"]
+    chosen = [parameters.split] if parameters.split else usual
+    if chosen[0] in faults:
+        raise Unsupported(faults[chosen[0]])
+    return chosen
+
+
 def predict(
-    features: FeatureTable, estimator: Any, split: str, parameters: Parameters, name: str = ""
+    features: FeatureTable,
+    estimator: Any,
+    split: str,
+    parameters: Parameters,
+    name: str = "",
+    *,
+    folds: Sequence[Fold] | None = None,
 ) -> Predictions:
-    """Held-out predictions of any scikit-learn classifier on a table of features."""
-    rows = features.rows
-    folds = make_folds(rows, split, parameters)
-    held = cross_predict(
-        estimator, features.X, features.y, folds, features.groups(split), parameters.n_jobs
-    )
+    """Held-out predictions of any scikit-learn classifier on a table of features.
+
+    By default every fold of the split is tested. `folds` gives some of them, or others.
+    """
+    rows, y = features.rows, features.y
+    folds = folds or make_folds(rows, split, parameters)
+    try:
+        held = cross_predict(
+            estimator, features.X, y, folds, features.groups(split), parameters.n_jobs
+        )
+    except ValueError as error:
+        if isinstance(error, WoodlibError) or all(len(set(y[t])) < len(t) for t, _ in folds):
+            raise
+        raise Unsupported(
+            f"A training fold has only one row of each species, and the classifier says: {error} "
+            "Add images, or use another classifier."
+        ) from error
     table = rows.iloc[held.rows].assign(fold=held.fold, predicted=held.predicted)
     taxonomy = rows.groupby("species")[["genus", "family"]].first()
     notes, unit = list(features.notes), _unit(split, parameters)
-    if untested := sorted(set(taxonomy.index) - set(table["species"])):
+    spare = pd.Series(features.groups(split)).groupby(y).nunique() > 1
+    if untested := spare.index[~spare].tolist():
         notes.append(
             f"{len(untested)} of the {len(taxonomy)} species cannot be tested on an unseen "
             f"{unit}, having only one, and served in training only: {some_of(untested, 30)}."
@@ -188,33 +274,25 @@ def predict(
     )
 
 
+def predict_each(
+    features: FeatureTable, estimator: Any, splits: Sequence[str], parameters: Parameters
+) -> dict[str, Predictions]:
+    """`predict` under each split, on the species that all of them can test."""
+    results = same_rows([predict(features, estimator, split, parameters) for split in splits])
+    return dict(zip(splits, results, strict=True))
+
+
 def evaluate(
-    collection: Collection, method: str, split: str, parameters: Parameters | None = None
+    collection: Collection, method: str | Method, split: str, parameters: Parameters | None = None
 ) -> Predictions:
     """Held-out predictions of a named method. Raises `Unsupported` before any long work."""
-    parameters = _for_split(parameters, split)
-    check_support(collection, method, split, parameters)
-    definition = find_method(method)
-    features = definition.features(collection, parameters)
-    estimator = definition.estimator(parameters, len(features.planes))
-    said = predict(features, estimator, split, parameters, method)
+    parameters, method = (parameters or Parameters()).under(split), find_method(method)
+    make_folds(_rows(collection, method, parameters), split, parameters)
+    features = method.features(collection, parameters)
+    estimator = method.estimator(parameters, len(features.planes))
+    said = predict(features, estimator, split, parameters, method.name)
     # A species that lacks the method's planes altogether is untested too.
     return replace(said, taxonomy=collection.taxonomy)
-
-
-def check_support(collection: Collection, method: str, split: str, parameters: Parameters) -> None:
-    """Raise `Unsupported` if the collection cannot score this method under this split."""
-    parameters = _for_split(parameters, split)
-    definition = find_method(method)
-    definition.extractor(parameters)  # refuses if what it needs is not installed
-    planes = definition.planes(collection, parameters)
-    if absent := [plane for plane in planes if plane not in collection.planes]:
-        raise Unsupported(
-            f"There are no {absent[0]} images for {method}. "
-            f"Set planes to what the collection has: {', '.join(collection.planes)}."
-        )
-    rows, _ = sample_rows(collection, planes, parameters.augment or "", definition.uses != "any")
-    make_folds(rows, split, parameters)
 
 
 def same_rows(results: Sequence[Predictions]) -> list[Predictions]:
@@ -236,6 +314,14 @@ def _unit(split: str, parameters: Parameters) -> str:
     return parameters.group_name if split == "trees" else split.removesuffix("s")
 
 
-def _for_split(parameters: Parameters | None, split: str) -> Parameters:
-    chosen = (parameters or Parameters()).but(split=split)
-    return chosen.but(augment=chosen.augment or ("quarters" if split == "tiles" else "whole"))
+def _rows(collection: Collection, method: str | Method, parameters: Parameters) -> pd.DataFrame:
+    """The rows that the method's features would have."""
+    method = find_method(method)
+    method.extractor(parameters)  # refuses if what it needs is not installed
+    planes = method.planes(collection, parameters)
+    if absent := [plane for plane in planes if plane not in collection.planes]:
+        raise Unsupported(
+            f"There are no {absent[0]} images for {method.name}. "
+            f"Set planes to what the collection has: {', '.join(collection.planes)}."
+        )
+    return sample_rows(collection, planes, parameters.augment or "", method.uses != "any")[0]

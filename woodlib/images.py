@@ -61,6 +61,10 @@ def rescale(image: np.ndarray, factor: float) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
 
 
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
+
+
 def rescale_softly(image: np.ndarray, factor: float) -> np.ndarray:
     """Reduce by `factor`, to a blur of σ = 1 new pixel whatever the factor.
 
@@ -69,9 +73,7 @@ def rescale_softly(image: np.ndarray, factor: float) -> np.ndarray:
     """
     sigma = np.sqrt(1 / min(factor, 1) ** 2 - 1 / 12)  # a pixel's own width gives the 1/12
     size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
-    return cv2.resize(
-        cv2.GaussianBlur(image, (0, 0), sigma), size, interpolation=cv2.INTER_LANCZOS4
-    )
+    return cv2.resize(blur(image, sigma), size, interpolation=cv2.INTER_LANCZOS4)
 
 
 def working_image(

@@ -1,30 +1,30 @@
-"""The named methods: each is features plus an estimator, with its paper's settings."""
+"""The one table of named methods: each is features plus an estimator, with its paper's settings.
+
+`identify` reads it too, and must start at once. So scikit-learn and pandas are imported on use.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from woodlib.collection import Collection
 from woodlib.errors import Unsupported, WoodlibError, suggest
 from woodlib.features import deep, sift
-from woodlib.features.codebook import BagOfFeatures
 from woodlib.features.extraction import Extractor
 from woodlib.features.lpq import lpq
-from woodlib.features.table import FeatureTable, feature_table
 from woodlib.features.texture import PARTS, texture
-from woodlib.models.discriminant import Discriminant
-from woodlib.models.forest import VoteForest
-from woodlib.models.mvrf import MultiViewRandomForest
-from woodlib.models.tuning import Neighbours, PlainLda, RbfSvm, Tuned
 from woodlib.parameters import Parameters
 
+if TYPE_CHECKING:
+    from woodlib.collection import Collection
+    from woodlib.features.table import FeatureTable
+
 # "one": the transverse plane. "all": every plane, and at least two; a sample must have each.
-# "any": every plane, and a sample may lack some.
+# "any": every plane, and a sample may lack some. Such a method can make an identifier.
 PlaneUse = Literal["one", "all", "any"]
 
 
@@ -51,6 +51,8 @@ class Method:
         self, collection: Collection, parameters: Parameters, shrink: float = 1
     ) -> FeatureTable:
         """The collection's features, from the cache where they are known."""
+        from woodlib.features.table import feature_table
+
         table = feature_table(
             collection,
             self.extractor(parameters),
@@ -60,6 +62,10 @@ class Method:
             shrink=shrink,
         )
         return table.map(self.summary) if self.summary else table
+
+    def using(self, estimator: Any) -> Method:
+        """The same features, with another estimator."""
+        return replace(self, estimator=partial(_given, estimator))
 
 
 def lpq_extractor(parameters: Parameters) -> Extractor:
@@ -81,54 +87,72 @@ def deep_extractor(parameters: Parameters) -> Extractor:
     return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
 
 
-def _discriminant(
-    parts: Any, shrinkage: float, parameters: Parameters, n_planes: int
-) -> Discriminant:
+def _given(estimator: Any, parameters: Parameters, n_planes: int) -> Any:
+    from sklearn.base import clone
+
+    own = clone(estimator)
+    return own.set_params(n_planes=n_planes) if "n_planes" in own.get_params() else own
+
+
+def _discriminant(parts: Any, shrinkage: float, parameters: Parameters, n_planes: int) -> Any:
+    from woodlib.models.discriminant import Discriminant
+
     return Discriminant(n_planes, shrinkage, parts)
 
 
-def _mvrf(parameters: Parameters, n_planes: int) -> MultiViewRandomForest:
-    return MultiViewRandomForest(
-        n_planes, parameters.forest_size or 500, 15, "oob", parameters.seed
-    )
+def _mvrf(parameters: Parameters, n_planes: int) -> Any:
+    from woodlib.models.mvrf import MultiViewRandomForest
+
+    size = parameters.forest_size or 500
+    return MultiViewRandomForest(n_planes, size, 15, random_state=parameters.seed)
 
 
-def _lpq_forest(parameters: Parameters, n_planes: int) -> VoteForest:
-    return VoteForest(parameters.forest_size or 500, 15, parameters.seed)
+def _forest(size: int, max_features: int | str, parameters: Parameters, n_planes: int) -> Any:
+    from woodlib.models.forest import VoteForest
+
+    return VoteForest(parameters.forest_size or size, max_features, parameters.seed)
 
 
-def _knn(parameters: Parameters, n_planes: int = 1) -> Pipeline:
+def _knn(parameters: Parameters, n_planes: int) -> Any:
     """Unscaled: the features share one unit, and scaling would magnify the rarest codewords."""
-    neighbours = Neighbours(1, weights="distance", algorithm="brute")
-    grid = {"n_neighbors": [1, 3, 5, 9]}
-    return make_pipeline(Tuned(neighbours, grid, parameters.seed))
+    from sklearn.neighbors import KNeighborsClassifier
+
+    from woodlib.models.tuning import Tuned
+
+    neighbours = KNeighborsClassifier(1, weights="distance", algorithm="brute")
+    return Tuned(neighbours, {"n_neighbors": [1, 3, 5, 9]}, parameters.seed)
 
 
-def _lda(parameters: Parameters, n_planes: int = 1) -> Pipeline:
-    return make_pipeline(PlainLda())
+def _lda(parameters: Parameters, n_planes: int) -> Any:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    return LinearDiscriminantAnalysis()
 
 
-def _svm(parameters: Parameters, n_planes: int = 1) -> Pipeline:
-    grid = {"C": [10.0, 100.0, 1.0], "sharpness": [0.25, 1.0, 0.06]}
+def _svm(parameters: Parameters, n_planes: int) -> Any:
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from woodlib.models.tuning import RbfSvm, Tuned
+
+    grid: dict[str, list[float]] = {"C": [10, 100, 1], "sharpness": [0.25, 1, 0.06]}
     return make_pipeline(StandardScaler(), Tuned(RbfSvm(), grid, parameters.seed))
 
 
-def _bof_forest(parameters: Parameters) -> Pipeline:
-    return make_pipeline(VoteForest(parameters.forest_size or 750, "sqrt", parameters.seed))
+def _bag_then(classifier: Any, size: int, parameters: Parameters, n_planes: int) -> Any:
+    from sklearn.pipeline import make_pipeline
 
+    from woodlib.features.codebook import BagOfFeatures
 
-def _bag_then(
-    classifier: Callable[[Parameters], Pipeline], size: int, parameters: Parameters, n_planes: int
-) -> Pipeline:
     bag = BagOfFeatures(parameters.codebook_size or size, random_state=parameters.seed)
-    return Pipeline([("bagoffeatures", bag), *classifier(parameters).steps])
+    return make_pipeline(bag, classifier(parameters, n_planes))
 
 
 METHODS = {
     method.name: method
     for method in (
-        Method("lpq-rf", lpq_extractor, _lpq_forest),
-        Method("lpq-concat", lpq_extractor, _lpq_forest, "all"),
+        Method("lpq-rf", lpq_extractor, partial(_forest, 500, 15)),
+        Method("lpq-concat", lpq_extractor, partial(_forest, 500, 15), "all"),
         Method("mvrf", lpq_extractor, _mvrf, "all"),
         Method("sift-knn", sift_extractor, _knn, summary=sift.mean_descriptor),
         Method("sift-lda", sift_extractor, _lda, summary=sift.mean_descriptor),
@@ -136,14 +160,17 @@ METHODS = {
         Method("bof-knn", sift_extractor, partial(_bag_then, _knn, 500)),
         Method("bof-lda", sift_extractor, partial(_bag_then, _lda, 600)),
         Method("bof-svm", sift_extractor, partial(_bag_then, _svm, 500)),
-        Method("bof-rf", sift_extractor, partial(_bag_then, _bof_forest, 500)),
+        Method("bof-rf", sift_extractor, partial(_bag_then, partial(_forest, 750, "sqrt"), 500)),
         Method("texture", texture_extractor, partial(_discriminant, PARTS, 0.1), "any"),
         Method("deep", deep_extractor, partial(_discriminant, deep.PARTS, 0.2), "any"),
     )
 }
+IDENTIFYING = [name for name, method in METHODS.items() if method.uses == "any"]
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str | Method) -> Method:
+    if isinstance(name, Method):
+        return name
     if name not in METHODS:
         raise WoodlibError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]

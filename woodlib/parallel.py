@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import cv2
 import joblib
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+
+from woodlib.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -68,7 +69,7 @@ def run_all(
         return_as="generator",
     )
     results: list[R] = []
-    with one_thread(), tqdm(total=len(tasks), desc=description, leave=False) as bar:
+    with one_thread(), progress(len(tasks), description) as bar:
         for done in parallel(joblib.delayed(_run_batch)(function, some) for some in batches):
             results += done
             bar.update(len(done))

@@ -205,5 +205,16 @@ class Parameters:
         """A copy with some settings changed."""
         return self.from_mapping(vars(self) | changes)
 
+    def under(self, split: str) -> "Parameters":
+        """A copy with this split and, unless one is set, its tiling: `tiles` cuts quarters.
+
+        >>> Parameters().under("tiles").augment, Parameters().under("trees").augment
+        ('quarters', 'whole')
+        """
+        chosen = self.but(split=split)
+        return chosen.but(
+            augment=self.augment or ("quarters" if chosen.split == "tiles" else "whole")
+        )
+
 
 HELP: dict[str, str] = {setting.name: setting.metadata["help"] for setting in fields(Parameters)}

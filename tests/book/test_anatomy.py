@@ -5,9 +5,9 @@ import pytest
 
 from woodlib import Parameters, load_collection
 from woodlib.book.anatomy import labels_from_masks, term_shares, tidy_label, touched
-from woodlib.book.keypoint_study import find_keypoints
 from woodlib.book.published import published
 from woodlib.errors import Unsupported
+from woodlib.features.papers import sift_keypoints
 from woodlib.simulate import PARTS, TISSUES, Mask
 from woodlib.simulate.masks import write_mask
 
@@ -74,7 +74,7 @@ def spotted(tmp_path):
     "settings", [{}, {"resolution": 5}, {"crop": "20,0,40,0", "augment": "ogrn", "resolution": 4}]
 )
 def test_masks_name_codewords_however_the_image_was_prepared(spotted, settings):
-    keypoints = find_keypoints(spotted, Parameters(n_jobs=1, **settings))
+    keypoints = sift_keypoints(spotted, Parameters(n_jobs=1, **settings))
     labels = labels_from_masks(keypoints, BrightOrDark(3 / settings.get("resolution", 3)))
     assert labels.to_dict() == {0: "CL-V", 1: "CC-R"}
 
@@ -82,4 +82,4 @@ def test_masks_name_codewords_however_the_image_was_prepared(spotted, settings):
 def test_wood_without_masks_is_not_named(spotted, tmp_path):
     (tmp_path / "a.mask").unlink()
     with pytest.raises(Unsupported, match="no masks"):
-        labels_from_masks(find_keypoints(spotted, Parameters(n_jobs=1)), BrightOrDark(1))
+        labels_from_masks(sift_keypoints(spotted, Parameters(n_jobs=1)), BrightOrDark(1))

@@ -8,7 +8,6 @@ from bs4 import BeautifulSoup
 from matplotlib.figure import Figure
 from PIL import Image
 
-from woodlib.book import chapter
 from woodlib.book.chapter import open_chapter
 from woodlib.errors import Unsupported, WoodlibError
 
@@ -22,7 +21,7 @@ def shown(monkeypatch):
         (content,) = bundle.values()
         outputs.append(BeautifulSoup(content, "html.parser") if "text/html" in bundle else content)
 
-    monkeypatch.setattr(chapter, "display", display)
+    monkeypatch.setattr("woodlib.book.page.display", display)
     with matplotlib.rc_context():
         yield outputs
 
@@ -59,6 +58,7 @@ def test_family_and_planes_narrow_the_collection(awkward):
     ("namespace", "message"),
     [
         ({"lpq_window": 4}, "lpq_window cannot be 4"),
+        ({"split": "trees", "planes": "radial", "family": "Sapindaceae"}, "one species"),
         ({"planes": "tangential"}, "has no tangential images"),
         ({"sed": 1, "In": ["", "# Parameters\nsed = 1"]}, "Did you mean 'seed'"),
     ],
@@ -67,6 +67,23 @@ def test_a_bad_setting_is_refused_without_a_traceback(awkward, namespace, messag
     with pytest.raises(WoodlibError, match=message) as caught:
         open_chapter("04_x", {"data": awkward} | namespace)
     assert caught.value._render_traceback_() == str(caught.value).splitlines()
+
+
+def test_a_corrected_name_is_accepted(awkward):
+    cells = [
+        "# Parameters: None is the default.\nsed = 1",
+        "open",
+        "# Parameters: None is the default.\nseed = 1",
+    ]
+    assert (
+        open_chapter("04_x", {"data": awkward, "sed": 1, "seed": 1, "In": cells}).parameters.seed
+        == 1
+    )
+
+
+def test_a_simulated_collection_of_ones_own_is_named(wood, shown):
+    open_chapter("04_x", {"data": wood})
+    assert "ran on simulated wood, wood:" in shown[0].text
 
 
 def test_results_are_numbered_and_saved(awkward, shown, tmp_path):

@@ -76,7 +76,8 @@ def labels_from_masks(keypoints: FeatureTable, bag: BagOfFeatures) -> pd.Series:
         try:
             mask = Mask(*(layer[image.preparation.box] for layer in read_mask(image.source.path)))
         except WoodlibError:
-            raise Unsupported("These images have no masks that give each pixel's tissue.") from None
+            cause = "It has no masks, and no sheet was given, so its codewords are not named yet."
+            raise Unsupported(cause) from None
         found, factor = keypoints.X[row].load(), image.preparation.factor
         xy = (centres(found.places) + 0.5) / factor - 0.5
         nearest = bag.codewords(found)

@@ -1,44 +1,21 @@
 """What a chapter opens with: its parameters, its collection, and a page to show results on."""
 
-from __future__ import annotations
-
-import base64
-import io
-import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pandas as pd
-from IPython.display import display
-from PIL import Image
+from IPython import get_ipython
 
-from woodlib.book import PLOTLY_TYPE, text
+from woodlib.book.cells import Guard
+from woodlib.book.page import Page
 from woodlib.collection import Collection, load_collection
-from woodlib.errors import Unsupported, WoodlibError, some_of
-from woodlib.files import atomic, write_csv
+from woodlib.crossval import allow_few_rows
+from woodlib.errors import WoodlibError, some_of
+from woodlib.evaluation import split_faults
 from woodlib.parameters import HELP, Parameters
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from matplotlib.figure import Figure
-
-PRINT_DPI = 300
-SCREEN_DPI = 150
-
-_PLOTLY_CONFIG = {
-    "displaylogo": False,
-    "responsive": True,
-    "typesetMath": False,
-    "toImageButtonOptions": {"format": "svg"},
-}
-_STAMP = "Simulated wood"
-# Styles are inline, since JupyterLab does not load the site's style sheet.
-_BOX = "border-left:4px solid {0};background:{0}14;padding:.6em 1em;margin:.5em 0"
+from woodlib.plots.theme import use_theme
 
 
 def open_chapter(name: str, namespace: Mapping[str, Any]) -> Page:
@@ -46,8 +23,6 @@ def open_chapter(name: str, namespace: Mapping[str, Any]) -> Page:
 
     `name` is the notebook's file name without its ending, and `namespace` its `globals()`.
     """
-    from woodlib.plots.theme import use_theme
-
     try:
         parameters, collection = open_collection(Parameters.from_mapping(_settings(namespace)))
     except WoodlibError as error:
@@ -58,6 +33,9 @@ def open_chapter(name: str, namespace: Mapping[str, Any]) -> Page:
     use_theme()
     page = Page(name, parameters, collection)
     page.introduce()
+    if shell := get_ipython():
+        Guard(shell, page.missing)
+        allow_few_rows()
     return page
 
 
@@ -87,212 +65,17 @@ def open_collection(parameters: Parameters) -> tuple[Parameters, Collection]:
                 f"species_pair: {data} has no species {name!r}. "
                 f"The nearest names are {some_of(nearest)}."
             )
+    if parameters.split and (fault := split_faults(collection, parameters).get(parameters.split)):
+        raise WoodlibError(f"split cannot be {parameters.split!r} for {data}. {fault}")
     return parameters, collection
 
 
 def _settings(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters, and any other name that a cell headed `# Parameters` set.
+    """The parameters, and any other name that the cell of parameters or papermill's cell sets.
 
-    papermill injects a misspelt name under that heading with no more than a warning.
+    papermill injects a misspelt name with no more than a warning.
     """
     cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters")]
-    assigned = re.findall(r"^(\w+) = ", "\n".join(cells[-2:]), re.MULTILINE)
+    latest = {cell.startswith("# Parameters\n"): cell for cell in cells}  # papermill's, or not
+    assigned = re.findall(r"^(\w+) *=", "\n".join(latest.values()), re.MULTILINE)
     return {name: namespace[name] for name in (*HELP, *assigned) if name in namespace}
-
-
-class Page:
-    """Shows a chapter's results, and saves them if the parameter `out` names a folder.
-
-    Sentences and captions are Markdown with `{name}` fields, filled from keyword arguments.
-    """
-
-    def __init__(self, name: str, parameters: Parameters, collection: Collection) -> None:
-        self.name = name
-        self.parameters = parameters
-        self.collection = collection
-        self.group = parameters.group_name
-        self.groups = text.plural(parameters.group_name)
-        self._numbered: dict[str, list[str]] = {"Figure": [], "Table": []}
-
-    def introduce(self) -> None:
-        """Say which data the page runs on, and which settings are not the default."""
-        collection, table = self.collection, self.collection.table
-        if collection.simulated:
-            template = "**This page ran on simulated wood:** "
-        else:
-            template = "**This page ran on {source}:** "
-        template += "{images:#image} of {species:#species}"
-        template += " from {trees:#group}" if collection.has_trees else ", without {group} ids"
-        template += ", in the {planes} plane" + ("s." if len(collection.planes) > 1 else ".")
-        if collection.simulated:
-            template += " It illustrates the methods, and is no evidence about real wood."
-        if self.group != "tree":
-            template += " A held-out group is one {group} here: read that where the text says tree."
-        changed = [
-            f"{name} = {', '.join(map(str, value)) if isinstance(value, tuple) else value}"
-            for name, value in vars(self.parameters).items()
-            if value != getattr(Parameters, name)
-            and name not in ("data", "out", "n_jobs", "codeword_labels")
-        ]
-        values = {
-            "source": "/".join(collection.source.parts[-1 if collection.source.is_dir() else -2 :]),
-            "images": len(collection),
-            "species": len(collection.species),
-            "trees": len(table[["species", "tree"]].dropna().drop_duplicates()),
-            "planes": collection.planes,
-            "changed": "; ".join(changed),
-        }
-        template += " Settings: {changed}." if changed else ""
-        _show("data", self._inline(template, values), _BOX.format("#0072B2"))
-
-    def say(self, template: str, /, **values: Any) -> None:
-        """Show a computed sentence, such as `say("{name:species}: {score:.0%}", name=..., ...)`."""
-        _show("say", text.fill(template, values, self.group))
-
-    def missing(self, reason: str | Exception, /, **values: Any) -> None:
-        """Say what the collection cannot support. An error's message is shown as it is."""
-        if isinstance(reason, Exception):
-            reason, values = "{error}", {"error": str(reason)}
-        content = self._inline(f"**Not possible with this collection.** {reason}", values)
-        _show("missing", content, _BOX.format("#E69F00"))
-
-    @contextmanager
-    def if_supported(self) -> Iterator[None]:
-        """Leave the block, and say what is missing, if it raises `Unsupported`."""
-        try:
-            yield
-        except Unsupported as error:
-            self.missing(error)
-
-    def figure(
-        self,
-        figure: Any,
-        name: str,
-        caption: str,
-        /,
-        *,
-        alt: str | None = None,
-        printed: Figure | None = None,
-        stamp: bool | None = None,
-        **values: Any,
-    ) -> None:
-        """Show a matplotlib or plotly figure, numbered and captioned, and save it for print.
-
-        `alt` describes it to a reader who cannot see it; by default the caption does. `printed`
-        is the matplotlib figure that stands for a plotly figure on paper. `stamp` says whether
-        the figure shows simulated wood; by default it does if the collection is simulated.
-        """
-        stamp = self.collection.simulated if stamp is None else stamp
-        described = text.without_tags(self._inline(alt or caption, values))
-        legend = f"<figcaption>{self._caption('Figure', name, caption, values)}</figcaption>"
-        picture = ""
-        if hasattr(figure, "to_plotly_json"):
-            self._show_plotly(figure, name, described, stamp)
-            if printed is not None:
-                self._draw(printed, name, stamp)
-        else:
-            figure = figure.figure  # of an Axes or a seaborn grid; a Figure's is itself
-            photographic = any(axes.images for axes in figure.axes)
-            picture = _image_html(self._draw(figure, name, stamp), described, photographic)
-        content = f'<figure id="figure-{name}" style="margin:0">{picture}{legend}</figure>'
-        _show("figure", content)
-
-    def table(
-        self,
-        table: pd.DataFrame | pd.Series,
-        name: str,
-        caption: str,
-        /,
-        *,
-        formats: str | Mapping[str, str] = "",
-        **values: Any,
-    ) -> None:
-        """Show a table, numbered and captioned, and save it unrounded as CSV.
-
-        `formats` gives a format for each column, or one for all the columns of fractions.
-        """
-        table = text.flat(pd.DataFrame(table))
-        heading = self._caption("Table", name, caption, values)
-        heading = f'<p class="caption-above" id="table-{name}">{heading}</p>'
-        _show("table", heading + text.table_html(table, formats))
-        if path := self._file("tables", name, ".csv"):
-            write_csv(table, path)
-
-    def predictions(self, table: pd.DataFrame, name: str) -> None:
-        """Save a table of predictions as CSV, without showing it."""
-        if path := self._file("predictions", name, ".csv"):
-            write_csv(text.flat(table), path)
-
-    def _inline(self, template: str, values: Mapping[str, Any]) -> str:
-        return text.fill(template, values, self.group, inline=True)
-
-    def _caption(self, kind: str, name: str, caption: str, values: Mapping[str, Any]) -> str:
-        names = self._numbered[kind]
-        if _checked(name) not in names:  # a cell that is run again keeps its number
-            names.append(name)
-        chapter = "".join(f"{int(digits)}." for digits in re.findall(r"^\d+", self.name))
-        return f"<b>{kind} {chapter}{names.index(name) + 1}.</b> {self._inline(caption, values)}"
-
-    def _file(self, kind: str, name: str, suffix: str) -> Path | None:
-        out, file = self.parameters.out, _checked(name) + suffix
-        return out / kind / self.name / file if out else None
-
-    def _draw(self, figure: Figure, name: str, stamp: bool) -> Image.Image:
-        """Draw once, for print if there is a file to write, and return the copy for the screen."""
-        from matplotlib import pyplot
-
-        from woodlib.plots.theme import GREY, plain_log_ticks
-
-        path = self._file("figures", name, ".png")
-        dpi = PRINT_DPI if path else SCREEN_DPI
-        plain_log_ticks(figure)
-        if stamp:
-            figure.text(1, 0, _STAMP, ha="right", va="top", size=8, color=GREY)
-        pixels = io.BytesIO()
-        try:
-            figure.savefig(pixels, format="tiff", dpi=dpi, bbox_inches="tight", pad_inches=0.05)
-        finally:
-            pyplot.close(figure)
-        image = Image.open(pixels).convert("RGB")
-        if path:
-            with atomic(path) as draft:
-                image.save(draft, "png", dpi=(dpi, dpi), compress_level=1)
-        return image.reduce(dpi // SCREEN_DPI)
-
-    def _show_plotly(self, figure: Any, name: str, described: str, stamp: bool) -> None:
-        import plotly.io
-
-        content = json.loads(figure.to_json())
-        if stamp:
-            corner = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "yanchor": "bottom"}
-            font = {"size": 10, "color": "grey"}
-            label = {"text": _STAMP, "showarrow": False, "font": font, **corner}
-            content["layout"].setdefault("annotations", []).append(label)
-        bundle = {PLOTLY_TYPE: content | {"config": _PLOTLY_CONFIG}}
-        display(bundle, metadata={PLOTLY_TYPE: {"alt": described}}, raw=True)
-        if path := self._file("figures", name, ".html"):
-            page = plotly.io.to_html(content, _PLOTLY_CONFIG, validate=False)
-            with atomic(path) as draft:
-                draft.write_text(page, "utf-8")
-
-
-def _checked(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
-        raise WoodlibError(f"{name!r} cannot name a file. Use letters, digits, - and _.")
-    return name
-
-
-def _image_html(image: Image.Image, described: str, photographic: bool) -> str:
-    kind, file = "jpeg" if photographic else "png", io.BytesIO()
-    image.save(file, kind, quality=88, subsampling=0, compress_level=3)
-    return (
-        f'<img alt="{described}" width="{image.width * 100 // SCREEN_DPI}" '
-        'style="max-width:100%;height:auto" '
-        f'src="data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}">'
-    )
-
-
-def _show(kind: str, content: str, style: str = "") -> None:
-    # MathJax would otherwise read the text between two $ as a formula.
-    classes = f"woodlib-{kind} tex2jax_ignore mathjax_ignore"
-    display({"text/html": f'<div class="{classes}" style="{style}">{content}</div>'}, raw=True)

@@ -35,6 +35,13 @@ def tile_picture(features: FeatureTable, row: int, title: str, plane: str | None
     return Picture(features.tile(row, plane), title, features.resolution[plane])
 
 
+def typical_rows(keypoints: FeatureTable) -> pd.Series:
+    """For each species, the row with its median number of keypoints; the richest first."""
+    counts = pd.Series([len(found) for found in keypoints.X]).sort_values(kind="stable")
+    rows = counts.groupby(keypoints.rows["species"]).agg(lambda own: own.index[len(own) // 2])
+    return rows.sort_values(key=lambda row: -row.map(counts), kind="stable")
+
+
 def confused_pairs(result: Predictions) -> pd.DataFrame:
     """Every pair of species, with its errors in both directions, the most confused first.
 

@@ -1,11 +1,13 @@
 """The tables that the two papers publish, to stand beside ours."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from woodlib.errors import WoodlibError
+from woodlib.evaluation import Predictions
 
 
 def published(paper: str, table: int, what: str = "value") -> pd.DataFrame:
@@ -26,3 +28,23 @@ def published(paper: str, table: int, what: str = "value") -> pd.DataFrame:
         with suppress(ValueError):  # a column of words stays text
             wide[name] = pd.to_numeric(wide[name])
     return wide.set_index("row").rename_axis(index=None, columns=None)
+
+
+def beside_published(
+    results: Mapping[tuple[str, str], Predictions], table: int, models: Sequence[str]
+) -> pd.DataFrame:
+    """Accuracy ± std of `results`, keyed by tiling and model, over those of the first paper's."""
+    values, spreads = published("rosa", table), published("rosa", table, "std")
+    rows = {}
+    for tiling in values.index:
+        rows[tiling, "here"] = {
+            model: f"{one.accuracy:.2f} ± {one.fold_std:.2f}"
+            for (its_tiling, model), one in results.items()
+            if its_tiling == tiling
+        }
+        rows[tiling, "published"] = {
+            model: f"{values.loc[tiling, model]:.2f} ± {spreads.loc[tiling, model]:.2f}"
+            for model in values
+        }
+    index = pd.MultiIndex.from_tuples(rows, names=["tiling", "figures"])
+    return pd.DataFrame(rows.values(), index).reindex(columns=list(dict.fromkeys(models)))

@@ -39,7 +39,7 @@ def book(
             raise WoodlibError(f"{name} is given twice. Give it once.")
         values[name] = value
     parameters = Parameters.from_mapping(values)
-    from woodlib.book.build import build_book
+    from woodlib.site.build import build_book
 
     print(f"The book is built. Open {build_book(parameters, chapters, sources)}")
 
@@ -49,7 +49,7 @@ def students(folder: options.Folder, sources: Sources = None) -> None:
 
     Example: woodlib students class
     """
-    from woodlib.book.sources import write_student_notebooks
+    from woodlib.site.sources import write_student_notebooks
 
     print(f"Wrote {len(write_student_notebooks(folder, sources))} notebooks into {folder}")
 
@@ -59,6 +59,6 @@ def sources(folder: options.Folder) -> None:
 
     Example: woodlib sources my-book
     """
-    from woodlib.book.sources import copy_sources
+    from woodlib.site.sources import copy_sources
 
     print(f"Copied the book into {copy_sources(folder)}. Build from it with --sources.")

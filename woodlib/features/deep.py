@@ -62,8 +62,8 @@ def identity() -> str:
     return digest.hexdigest()[:32]
 
 
-def deep(image: np.ndarray, network: str = "") -> np.ndarray:
-    """One row of features. `network` is the weights' `identity`, there for the cache's key."""
+def deep(image: np.ndarray, copies: bool = False, network: str = "") -> np.ndarray:
+    """One row of features, and no `copies`. `network` is the weights' `identity`, for the cache."""
     image = upright(image)
     # Which end is up cannot be told, so the network sees both.
     return (tokens(image, network) + tokens(image[::-1, ::-1], network))[None] / 2

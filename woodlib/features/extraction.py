@@ -1,10 +1,12 @@
 """Describing many images: in parallel, one at a time in memory, and none twice."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
@@ -12,9 +14,11 @@ import psutil
 
 from woodlib import cache, keys
 from woodlib.errors import Unsupported, some_of
-from woodlib.features.preparation import PlannedImage
 from woodlib.imagefile import MAX_PIXELS, memory_for
 from woodlib.parallel import run_all
+
+if TYPE_CHECKING:
+    from woodlib.features.preparation import PlannedImage
 
 _BYTES_PER_DECODED_PIXEL = 16
 
@@ -24,7 +28,7 @@ class Extractor:
     """A way to describe a prepared tile, and what it asks of the images."""
 
     name: str
-    describe: Callable[[np.ndarray], Any]
+    describe: Callable[..., Any]
     resolution: float | None = None  # the µm/px that it was designed for
     min_side: int = 1
     max_pixels: int = MAX_PIXELS

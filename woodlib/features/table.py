@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,12 @@ class FeatureTable:
         views = {plane: cache.remember(_each, function, view) for plane, view in self.views.items()}
         return replace(self, views=views)
 
+    def describe_again(self, *steps: Callable[[Any], Any], n_jobs: int = -1) -> "FeatureTable":
+        """The same rows, with other features: `steps` are applied in turn to each tile's pixels."""
+        extractor = Extractor("Features", partial(_in_turn, steps))
+        views = {p: _describe(self.rows, p, self.images, extractor, n_jobs) for p in self.planes}
+        return replace(self, views=views)
+
 
 def units(rows: pd.DataFrame, split: str) -> np.ndarray:
     """Number the trees, the samples or the tiles of `rows`."""
@@ -158,27 +165,32 @@ def feature_table(
     used = set(rows[list(planes)].to_numpy().ravel())
     images = {image.name: image for plan in plans.values() for image in plan.images}
     images = {name: image for name, image in images.items() if name in used}
-    described = extract([*images.values()], extractor, parameters.n_jobs)
-    by_name = {one.image.name: one for one in described}
-    views = {plane: _gather(rows, plane, by_name) for plane in planes}
+    views = {p: _describe(rows, p, images, extractor, parameters.n_jobs) for p in planes}
     for plane in planes:
         notes += plans[plane].notes + _note_on_empty(rows[plane], views[plane])
     resolution = {plane: plans[plane].resolution for plane in planes}
     return FeatureTable(rows, views, resolution, augment, images, tuple(notes))
 
 
-def _gather(rows: pd.DataFrame, plane: str, by_name: dict[str, Description]) -> np.ndarray:
-    view = np.empty(len(rows), object)
-    for name, positions in rows.groupby(plane).indices.items():
-        described = by_name[name].load()
+def _describe(
+    rows: pd.DataFrame,
+    plane: str,
+    images: dict[str, PlannedImage],
+    extractor: Extractor,
+    n_jobs: int,
+) -> np.ndarray:
+    view, places = np.empty(len(rows), object), rows.groupby(plane).indices
+    tiles = rows["tile"].to_numpy()
+    for one in extract([images[name] for name in places], extractor, n_jobs):
+        described, positions = one.load(), places[one.image.name]
         if not isinstance(first := described[0], np.ndarray):
-            area = int(np.prod(by_name[name].image.preparation.tile_shape))
-            for tile, row in enumerate(positions):
-                view[row] = OnDisk(by_name[name], tile, len(described[tile]), area)
+            area = int(np.prod(one.image.preparation.tile_shape))
+            for row, tile in zip(positions, tiles[positions].tolist(), strict=True):
+                view[row] = OnDisk(one, tile, len(described[tile]), area)
             continue
         if view.dtype.hasobject:
             view = np.full((len(rows), *first.shape), np.nan, first.dtype)
-        view[positions] = described
+        view[positions] = [described[tile] for tile in tiles[positions]]
     return view
 
 
@@ -190,6 +202,10 @@ def _note_on_empty(names: pd.Series, view: np.ndarray) -> list[str]:
         f"No keypoints were found in {len(empty)} images or their tiles, which are too plain, "
         f"small or blurred ({some_of(empty)}). They are scored, with features of zero."
     ]
+
+
+def _in_turn(steps: Sequence[Callable[[Any], Any]], tile: np.ndarray) -> Any:
+    return reduce(lambda value, step: step(value), steps, tile)
 
 
 def _each(function: Callable[[Any], np.ndarray], view: np.ndarray) -> np.ndarray:

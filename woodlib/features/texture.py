@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-import cv2
 import numpy as np
 
 from woodlib.features.lpq import decorrelation, kernels, lpq
 from woodlib.features.structure import arrangement, granulometry, pyramid
 from woodlib.features.upright import turn, upright
-from woodlib.images import rescale
+from woodlib.images import blur, rescale
 from woodlib.pixels import fractions
 
 LEVELS = 3
@@ -25,7 +24,7 @@ def _noise(shape: tuple[int, ...]) -> np.ndarray:
 
 # Each imitates a way in which the next tree, slide or photograph may differ.
 PERTURBATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "blurred": lambda image: cv2.GaussianBlur(image, (0, 0), 0.8),
+    "blurred": lambda image: blur(image, 0.8),
     "smaller": lambda image: rescale(image, 0.8),
     "larger": lambda image: rescale(image, 1.25),
     "tilted": lambda image: turn(image, 6),

@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from woodlib.errors import WoodlibError, some_of
+from woodlib.features import deep
 from woodlib.features.evidence import evidence
 from woodlib.identifier import storage
 from woodlib.identifier.answer import Answer, Candidate, Taxon
 from woodlib.identifier.view import Sighting, Steps, View, prepare, thumbnail
 from woodlib.imagefile import ImageSource, memory_for
+from woodlib.methods import IDENTIFYING, METHODS, Method
 from woodlib.models.calibration import Calibration, Verdict, situation
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import run_all
@@ -52,7 +54,7 @@ class Identifier:
     def train(
         cls,
         data: Collection | str | os.PathLike[str],
-        method: str = "texture",
+        method: str | Method = "texture",
         parameters: Parameters | None = None,
     ) -> Identifier:
         """Fit `texture` or `deep` to a collection, and calibrate it on held-out trees."""
@@ -237,18 +239,12 @@ class Identifier:
 
     @cached_property
     def _describe(self) -> Callable[[np.ndarray], np.ndarray]:
-        if self.method == "texture":
-            from woodlib.features.texture import texture
-
-            return partial(texture, copies=False)
-        from woodlib.features import deep
-
-        if deep.identity() != self.network:
+        if self.network and deep.identity() != self.network:
             raise WoodlibError(
                 f"The model was trained with other weights than those in {deep.weights()}. "
                 "Point WOODLIB_DINOV2 at those, or train it again."
             )
-        return partial(deep.deep, network=self.network)
+        return partial(METHODS[self.method].extractor(Parameters()).describe, copies=False)
 
     def _sight_or_fault(self, describe: Any, query: tuple[Any, ...]) -> Sighting | WoodlibError:
         """An error is returned, not raised, so that all bad images are named at once."""
@@ -282,7 +278,7 @@ class Identifier:
         sizes = {len(self.genera), len(self.families or self.species), len(self.species)}
         for view in self.views.values():
             sizes.add(len(view.features.centres))
-        if len(sizes) > 1 or self.method not in ("texture", "deep") or not self.calibrations:
+        if len(sizes) > 1 or self.method not in IDENTIFYING or not self.calibrations:
             raise ValueError("the parts do not fit together")
         self.summary()
 

@@ -1,7 +1,6 @@
 """Fitting an identifier: a model for each plane, and a calibration for each kind of query."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -13,21 +12,20 @@ from sklearn.base import clone
 from woodlib.collection import Collection, load_collection
 from woodlib.crossval import cross_predict
 from woodlib.errors import Unsupported, WoodlibError, suggest
-from woodlib.evaluation import check_support, evaluate
+from woodlib.evaluation import evaluate, split_faults, usual_splits
 from woodlib.features import deep
 from woodlib.features.evidence import evidence
-from woodlib.features.extraction import extract
-from woodlib.features.table import FeatureTable, feature_table
+from woodlib.features.extraction import Extractor, extract
+from woodlib.features.table import FeatureTable
 from woodlib.identifier.view import THUMBNAIL_SIDE, View, thumbnail
-from woodlib.methods import find_method
+from woodlib.methods import IDENTIFYING, Method, find_method
 from woodlib.models.calibration import Calibration, calibrate, situation
 from woodlib.models.discriminant import NearestExample
 from woodlib.models.gaussians import Gaussians, pooled
 from woodlib.parallel import one_thread
-from woodlib.parameters import SPLITS, Parameters
+from woodlib.parameters import Parameters
 from woodlib.splits import UnitFolds
 
-METHODS = ("texture", "deep")
 MOST_REFERENCES = 2000  # of a plane
 _THUMBNAIL_PIXELS = 8_000_000  # in all
 _MOST_AXES = 64
@@ -38,29 +36,34 @@ Tables = list[tuple[FeatureTable, Any]]
 
 
 def fit(
-    data: Collection | str | os.PathLike[str], method: str, parameters: Parameters
+    data: Collection | str | os.PathLike[str], method: str | Method, parameters: Parameters
 ) -> dict[str, Any]:
     """The fields of an `Identifier`."""
-    if method not in METHODS:
-        raise WoodlibError(f"An identifier cannot use {method!r}. {suggest(method, METHODS)}")
-    network = deep.identity() if method == "deep" else ""
+    method = find_method(method)
+    if method.name not in IDENTIFYING:
+        raise WoodlibError(
+            f"An identifier cannot use {method.name}. {suggest(method.name, IDENTIFYING)}"
+        )
+    network = deep.identity() if method.name == "deep" else ""
     if not isinstance(data, Collection):
         data = load_collection(data, family=parameters.family, n_jobs=parameters.n_jobs)
-    split = _strictest_split(data, method, parameters.but(augment="whole"))
-    whole = parameters.but(augment="whole")
-    tested = parameters.but(augment="quarters") if split == "tiles" else whole
+    parameters = parameters.but(split=None, augment=None)
+    faults = split_faults(data, parameters, method)
+    # Tree ids on some rows only are a slip to mend, not a reason for a weaker model.
+    if "trees" in faults and data.table["tree"].notna().any() and not data.has_trees:
+        raise Unsupported(faults["trees"])
+    split = usual_splits(data, parameters, method)[-1]
+    whole, tested = parameters.but(split=split, augment="whole"), parameters.under(split)
     score = evaluate(data, method, split, tested).scores()
 
     tables = _tables(data, method, whole)
     features = tables[0][0]
     taxonomy, planes = data.taxonomy.loc[np.unique(features.y)], features.planes
     with one_thread():
-        views = {
-            plane: _view(data, tables, plane, method, whole.but(split=split)) for plane in planes
-        }
-    tables = tables if tested is whole else _tables(data, method, tested)
+        views = {plane: _view(data, tables, plane, whole) for plane in planes}
+    tables = tables if tested == whole else _tables(data, method, tested)
     return {
-        "method": method,
+        "method": method.name,
         "network": network,
         "species": taxonomy.index.tolist(),
         "genera": taxonomy["genus"].tolist(),
@@ -92,25 +95,10 @@ def held_out_distances(
     return distances
 
 
-def _strictest_split(collection: Collection, method: str, parameters: Parameters) -> str:
-    for split in SPLITS[:-1]:
-        try:
-            check_support(collection, method, split, parameters)
-            return split
-        except Unsupported:
-            # Tree ids on some rows only are a slip to mend, not a reason for a weaker model.
-            if collection.table["tree"].notna().any() and not collection.has_trees:
-                raise
-    check_support(collection, method, "tiles", parameters.but(augment="quarters"))
-    return "tiles"
-
-
-def _tables(collection: Collection, method: str, parameters: Parameters) -> Tables:
-    definition = find_method(method)
-    features = definition.features(collection, parameters)
-    checks = replace(definition.extractor(parameters), name="Evidence", describe=evidence)
-    checked = feature_table(collection, checks, parameters, features.planes, complete=False)
-    return [(features, definition.estimator(parameters, 1)), (checked, NearestExample())]
+def _tables(collection: Collection, method: Method, parameters: Parameters) -> Tables:
+    features = method.features(collection, parameters)
+    checked = features.describe_again(evidence, n_jobs=parameters.n_jobs)
+    return [(features, method.estimator(parameters, 1)), (checked, NearestExample())]
 
 
 def _calibrations(tables: Tables, split: str, parameters: Parameters) -> dict[str, Calibration]:
@@ -157,7 +145,6 @@ def _view(
     collection: Collection,
     tables: Tables,
     plane: str,
-    method: str,
     parameters: Parameters,
 ) -> View:
     (table, discriminant), (checked, nearest) = tables
@@ -173,8 +160,7 @@ def _view(
     places = features.whiten(table.views[plane][kept.index, 0]) @ axes
 
     side = min(THUMBNAIL_SIDE, int(np.sqrt(_THUMBNAIL_PIXELS / len(kept) / len(table.planes))))
-    extractor = find_method(method).extractor(parameters)
-    small = replace(extractor, name="Thumbnails", describe=partial(thumbnail, side=side))
+    small = Extractor("Thumbnails", partial(thumbnail, side=side))
     planned = [table.images[name] for name in kept[plane]]
     files = [one.load()[0] for one in extract(planned, small, parameters.n_jobs)]
     return View(

@@ -6,10 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import ParameterGrid
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -46,10 +44,11 @@ class Tuned(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
         def right(settings: dict[str, Any]) -> int:
             model = clone(self.estimator).set_params(**settings)
-            return sum(
-                np.sum(model.fit(rows[train], species[train]).predict(rows[test]) == species[test])
-                for train, test in folds
-            )
+            try:
+                said = [model.fit(rows[a], species[a]).predict(rows[b]) for a, b in folds]
+            except ValueError:  # such as more neighbours than a small fold has rows
+                return -1
+            return sum(np.sum(one == species[b]) for one, (_, b) in zip(said, folds, strict=True))
 
         fixed = {name: self.estimator.get_params()[name] for name in self.grid}
         chosen = max(ParameterGrid(self.grid), key=right) if folds else fixed
@@ -105,25 +104,3 @@ class RbfSvm(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         return rows if self.rows_ is None else rbf_kernel(rows, self.rows_, self.svm_.gamma)
-
-
-class Neighbours(KNeighborsClassifier):
-    """k-NN that asks for no more neighbours than a small training fold has."""
-
-    def kneighbors(
-        self, X: Any = None, n_neighbors: Any = None, return_distance: bool = True
-    ) -> Any:
-        most = min(n_neighbors or self.n_neighbors, self.n_samples_fit_)
-        return super().kneighbors(X, most, return_distance)
-
-
-class PlainLda(LinearDiscriminantAnalysis):
-    """scikit-learn's LDA, which says in our words when a training fold is too small for it."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        if len(np.unique(y)) == len(y):
-            raise Unsupported(
-                "LDA learns how images vary within a species, and a training fold has only one "
-                "of each. Add images, or use another classifier."
-            )
-        return super().fit(X, y)

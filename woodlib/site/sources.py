@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import yaml
 from nbformat import NotebookNode
 from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
+from woodlib.book import FOLD
 from woodlib.errors import WoodlibError, some_of
 from woodlib.files import atomic
 
@@ -57,7 +59,7 @@ def read_chapter(script: Path) -> NotebookNode:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
-        if {"hide-input", "solution"} & {*tags(cell)}:
+        if {"hide-input", "solution"} & {*tags(cell)} and not cell.source.startswith(FOLD):
             cell.metadata["jupyter"] = {"source_hidden": True}  # folded in JupyterLab
     return notebook
 
@@ -115,10 +117,15 @@ def copy_sources(folder: Path, sources: Path | None = None) -> Path:
 def write_student_notebooks(folder: Path, sources: Path | None = None) -> list[Path]:
     """Write each chapter into `folder` with its solutions taken out. Overwrites nothing."""
     sources, folder = find_sources(sources), Path(folder)
-    notebooks = {
-        Path(f"{name}.ipynb"): without_solutions(read_chapter(sources / "notebooks" / f"{name}.py"))
-        for name in chapter_names(sources)
-    }
+    notebooks = {}
+    for chapter in chapter_names(sources):
+        script = sources / "notebooks" / f"{chapter}.py"
+        refuse_newer_notebook(script)
+        notebook = without_solutions(read_chapter(script))
+        if not (folder.resolve().parent / "book/_toc.yml").is_file():  # no glossary to link to
+            for cell in notebook.cells:
+                cell.source = re.sub(r"\[([^\[\]]*)\]\(\.\./book/[^)]*\)", r"\1", cell.source)
+        notebooks[Path(f"{chapter}.ipynb")] = notebook
     _refuse_to_overwrite(folder, notebooks)
     for name, notebook in notebooks.items():
         write_notebook(notebook, folder / name)
@@ -126,16 +133,18 @@ def write_student_notebooks(folder: Path, sources: Path | None = None) -> list[P
 
 
 def without_solutions(notebook: NotebookNode) -> NotebookNode:
-    """`notebook` with one empty cell in the place of each solution."""
+    """`notebook` with an empty cell for each solution: one for its code, and one for its words."""
+    blank = {
+        "code": partial(nbformat.v4.new_code_cell, "# Your code"),
+        "markdown": partial(nbformat.v4.new_markdown_cell, "*Your answer: double-click to write.*"),
+    }
     cells = []
     for solution, run in groupby(notebook.cells, lambda cell: "solution" in tags(cell)):
         if solution:
-            cells.append(nbformat.v4.new_code_cell("# Your answer", id=next(run).id))
+            kinds = {cell.cell_type: cell.id for cell in run}
+            cells += [blank[kind](id=name) for kind, name in kinds.items() if kind in blank]
         else:
             cells += run
-    for cell in cells:
-        if cell.cell_type == "markdown":  # the glossary and the manual do not travel with them
-            cell.source = re.sub(r"\[([^\[\]]*)\]\(\.\./book/[^)]*\)", r"\1", cell.source)
     notebook.cells = cells
     return notebook
 

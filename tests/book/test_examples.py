@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from woodlib.book import study
 from woodlib.book.chapter import open_collection
 from woodlib.book.examples import (
     confused_pairs,
@@ -12,11 +11,14 @@ from woodlib.book.examples import (
     grey_examples,
     surest_errors,
 )
+from woodlib.book.published import beside_published
 from woodlib.collection import load_collection
 from woodlib.errors import WoodlibError
-from woodlib.evaluation import evaluate
+from woodlib.evaluation import predict
 from woodlib.features.lpq import lpq
+from woodlib.features.papers import lpq_features
 from woodlib.images import stretch
+from woodlib.models.forest import VoteForest
 from woodlib.parameters import Parameters
 from woodlib.simulate import simulated_collection
 
@@ -30,65 +32,28 @@ def wood():
 
 @pytest.fixture(scope="module")
 def features(wood):
-    return study.lpq_features(wood, SETTINGS)
+    return lpq_features(wood, SETTINGS)
 
 
 @pytest.fixture(scope="module")
 def result(features):
-    return study.predict_models(features, ["transverse"], "trees", SETTINGS)["transverse"]
+    return predict(features.only("transverse"), VoteForest(30, 15, 0), "trees", SETTINGS)
 
 
 def saying(result, predicted):
     return replace(result, table=result.table.assign(predicted=predicted))
 
 
-@pytest.mark.parametrize(
-    ("model", "method"),
-    [("transverse", "lpq-rf"), ("three planes", "lpq-concat"), ("MVRF", "mvrf")],
-)
-def test_the_chapters_models_are_the_commands_methods(wood, features, model, method):
-    ours = study.predict_models(features, [model], "trees", SETTINGS)[model]
-    assert ours.probabilities.equals(evaluate(wood, method, "trees", SETTINGS).probabilities)
-
-
-def test_models_that_need_an_absent_plane_are_skipped(features):
-    names = ["transverse", "radial", "two planes", "MVRF"]
-    assert list(study.predict_models(features.only("radial"), names, "trees", SETTINGS)) == [
-        "radial"
-    ]
-
-
-def test_a_plane_that_one_species_alone_has_is_left_out_and_noted(wood):
-    table = wood.table
-    patchy = wood.subset((table["plane"] != "radial") | (table["species"] == wood.species[0]))
-    features = study.lpq_features(patchy, SETTINGS)
-    assert features.planes == ("transverse", "tangential") and len(features.rows) == 20
-    assert "radial plane is left out" in features.notes[-1]
-
-
-def test_out_of_bag_gives_chance_where_there_is_nothing_to_learn(features):
-    noise = np.random.default_rng(0).random((len(features.rows), 20))
-    telling = noise + pd.factorize(features.y)[0][:, None]
-    assert study.out_of_bag(replace(features, views={"radial": noise}), SETTINGS).mean() < 0.6
-    assert study.out_of_bag(replace(features, views={"radial": telling}), SETTINGS).mean() > 0.8
-
-
-def test_a_difference_is_paired(result):
-    right, wrong = saying(result, result.table["species"]), saying(result, "none")
-    table = study.differences({"same": (result, result), "apart": (wrong, right)})
-    assert table.to_numpy().tolist() == [[0, (0, 0), "not shown"], [-100, (-100, -100), "yes"]]
-
-
 def test_our_figures_stand_above_the_published_ones(result):
     right = saying(result, result.table["species"])
-    table = study.beside_published({("halves", "MVRF"): right}, 5, ["MVRF"])["MVRF"]
+    table = beside_published({("halves", "MVRF"): right}, 5, ["MVRF"])["MVRF"]
     assert table["halves"].to_dict() == {"here": "1.00 ± 0.00", "published": "0.25 ± 0.01"}
     assert pd.isna(table["whole", "here"])
 
 
 def test_the_example_image_is_the_one_that_lpq_describes(wood):
     settings = SETTINGS.but(crop=5, resolution=4)
-    features = study.lpq_features(wood, settings)
+    features = lpq_features(wood, settings)
     second = grey_examples(wood, settings, most=2)[1]
     row = np.flatnonzero(features.y == second.title)[0]
     assert (second.title, second.um_per_px) == (wood.species[1], 4)

@@ -4,12 +4,12 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from woodlib.book.build import RESULTS, build_book
-from woodlib.book.sources import copy_sources
 from woodlib.collection import load_collection
 from woodlib.errors import WoodlibError
 from woodlib.files import publishing
 from woodlib.parameters import Parameters
+from woodlib.site.build import RESULTS, build_book
+from woodlib.site.sources import copy_sources
 
 TOC = """format: jb-book
 root: book/front

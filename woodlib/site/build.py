@@ -19,14 +19,14 @@ import nbformat
 import yaml
 from nbformat import NotebookNode
 
-from woodlib.book import sources as book
 from woodlib.book.chapter import open_collection
-from woodlib.book.run import private_environment, report, run_chapters
 from woodlib.collection import Collection
 from woodlib.collection.folder import manifest_in
 from woodlib.errors import WoodlibError, some_of
 from woodlib.files import atomic, publishing
 from woodlib.parameters import Parameters
+from woodlib.site import sources as book
+from woodlib.site.run import private_environment, report, run_chapters
 
 RESULTS = ("html", "notebooks", "figures", "tables", "predictions", "build.json")
 LONGEST_FIRST = ("11", "07", "04", "09", "10", "12")

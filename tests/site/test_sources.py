@@ -5,8 +5,8 @@ import nbformat
 import pytest
 from nbformat.sign import NotebookNotary
 
-from woodlib.book import sources as book
 from woodlib.errors import WoodlibError
+from woodlib.site import sources as book
 
 
 @pytest.fixture
@@ -22,9 +22,11 @@ def test_student_notebooks_keep_the_exercises_and_lose_the_solutions(one_chapter
     (path,) = book.write_student_notebooks(tmp_path / "class", one_chapter)
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
-    *_, exercise, answer, link = (cell.source for cell in notebook.cells)
-    assert exercise.startswith("**Exercise 14.1.**")
-    assert (answer, link) == ("# Your answer", "See a ray.")
+    *_, exercise, code, words, link = notebook.cells
+    assert exercise.source.startswith("**Exercise 14.1.**")
+    assert (code.cell_type, words.cell_type, link.source) == ("code", "markdown", "See a ray.")
+    (beside,) = book.write_student_notebooks(one_chapter / "class", one_chapter)
+    assert "../book/glossary.md#ray" in beside.read_text("utf-8")
     assert "medians" not in path.read_text("utf-8")
 
 
@@ -50,7 +52,7 @@ def test_an_edit_made_only_in_the_notebook_is_not_ignored(one_chapter):
     pair = script.with_suffix(".ipynb")
     pair.write_text(pair.read_text("utf-8").replace("dark wood", "pale wood"), "utf-8")
     with pytest.raises(WoodlibError, match="has changes that 14_brightness.py lacks"):
-        book.refuse_newer_notebook(script)
+        book.write_student_notebooks(one_chapter / "class", one_chapter)
 
 
 def test_a_folder_that_is_not_a_book_is_refused(tmp_path):

@@ -12,8 +12,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from woodlib.book import PLOTLY_TYPE
-from woodlib.parameters import HELP, Parameters
+from woodlib.book import FOLD, PLOTLY_TYPE
 
 # What goes before and after a run of cells with this tag.
 _FRAMES = {
@@ -32,7 +31,6 @@ _SCRIPTS = {
 def setup(app: Sphinx) -> dict[str, Any]:
     os.environ["TQDM_DISABLE"] = "1"  # for the kernels of a plain `jupyter-book build`
     app.add_directive("chapter-figure", ChapterFigure)
-    app.add_directive("parameter-table", ParameterTable)
     app.connect("source-read", _frame_cells)
     app.connect("doctree-resolved", _borrow_figures)
     app.connect("html-page-context", _drop_thebe, priority=900)
@@ -61,18 +59,6 @@ class PlotlyRenderer:
         return [nodes.raw(text=markup, format="html")]
 
 
-class ParameterTable(SphinxDirective):
-    """`{parameter-table}` lists the parameters from their one definition."""
-
-    def run(self) -> list[nodes.Node]:
-        rows = ["| name | meaning |", "|---|---|"]
-        for name, meaning in HELP.items():
-            default = getattr(Parameters, name)
-            meaning += "" if default is None else f" Default: {default}."
-            rows.append(f"| `{name}` | {meaning} |")
-        return self.parse_text_to_nodes("\n".join(rows))
-
-
 class ChapterFigure(SphinxDirective):
     """`{chapter-figure} CHAPTER NAME` repeats a chapter's matplotlib figure on another page."""
 
@@ -95,7 +81,7 @@ def _frame_cells(app: Sphinx, docname: str, source: list[str]) -> None:
     """Turn cell tags into boxes here, so that the notebooks stay plain for JupyterLab."""
     if not app.env.doc2path(docname).endswith(".ipynb"):
         return
-    notebook = json.loads(source[0])
+    notebook = json.loads(source[0].replace(FOLD, "<details open><summary hidden></summary>"))
     cells: list[dict[str, Any]] = []
     for frame, run in groupby(notebook["cells"], _frame):
         if frame:
