@@ -16,8 +16,9 @@ def shell(tmp_path):
     config = Config(HistoryManager={"enabled": False})
     shell = InteractiveShell(config=config, ipython_dir=str(tmp_path), user_ns={"needs": needs})
     shell.boxes = []
-    for _ in range(2):  # as when the opening cell is run again
-        Guard(shell, lambda error: shell.boxes.append(str(error)))
+    shell.user_ns["open_chapter"] = lambda: Guard(shell, lambda e: shell.boxes.append(str(e)))
+    for _ in range(2):  # the second time, the opening cell is itself guarded
+        shell.run_cell("page = open_chapter()").raise_error()
     yield shell
     shell.restore_sys_module_state()
 

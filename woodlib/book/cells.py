@@ -19,6 +19,8 @@ from woodlib.errors import Unsupported
 class Guard(ast.NodeTransformer):
     """Wraps each cell that IPython runs."""
 
+    value: Any = None  # of the last cell's last expression
+
     def __init__(self, shell: Any, show_missing: Callable[[Exception], None]) -> None:
         self.namespace, self.show_missing = shell.user_ns, show_missing
         self.unset: set[str] = set()
