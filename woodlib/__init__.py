@@ -8,6 +8,7 @@ _HOMES = {
     "read_image": "images",
     "lpq": "features.lpq",
     "lpq_codes": "features.lpq",
+    "measure": "anatomy",
     "load_collection": "collection",
     "BagOfFeatures": "features.codebook",
     "MultiViewRandomForest": "models.mvrf",

@@ -1,0 +1,116 @@
+"""The `anatomy` features: a few dozen measurements, on scales where trees vary about evenly."""
+
+import cv2
+import numpy as np
+
+from woodlib.anatomy.characters import Vessels, seasons
+from woodlib.anatomy.levels import GROUND, PIXEL, WHITE
+from woodlib.anatomy.measurement import measure
+from woodlib.anatomy.section import Section
+
+NAMES = (
+    *("density", "vessel fraction", "mean diameter", "spread of diameters"),
+    *("narrow diameter", "middle diameter", "wide diameter", "earlywood", "latewood", "ring"),
+    *("under 50 µm", "50 to 100 µm", "100 to 200 µm", "over 200 µm"),
+    *("elongation", "solitary", "in radial pairs", "in longer multiples", "in clusters"),
+    *("radial pattern", "diagonal pattern", "tangential pattern", "far radial pattern"),
+    *("far diagonal pattern", "far tangential pattern"),
+    *("rays per mm", "ray fraction", "ray width", "ray darkness"),
+    *("vessel wall", "sheath", "wide sheath", "other wide cells", "parenchyma", "bands"),
+)
+
+
+def anatomy(image: np.ndarray, um_per_px: float | None) -> np.ndarray:
+    """A value for each of `NAMES`; all NaN if the vessels cannot be measured.
+
+    >>> bool(np.isnan(anatomy(np.zeros((324, 324)), 8.2)).all())
+    True
+    """
+    found = measure(image, um_per_px)
+    if found.section is None or found.vessel_diameter is None:
+        return np.full(len(NAMES), np.nan, np.float32)
+    section, vessels = found.section, found.vessels
+    parts = _sizes(section, vessels), _grouping(vessels), _pattern(section), _rays(section)
+    return np.concatenate([*parts, _tissue(section)], dtype=np.float32)
+
+
+def _sizes(section: Section, vessels: Vessels) -> list[float]:
+    width, area = vessels.tangential_diameter, vessels.area * vessels.weight
+    mean = vessels.mean(width)
+    density, fraction = vessels.weight.sum() / section.mm2, vessels.area.sum() / 1e6 / section.mm2
+    # Weighted by area, these hardly change when a few narrow vessels are missed.
+    order = np.argsort(width)
+    quantiles = np.interp([0.15, 0.5, 0.85], area[order].cumsum() / area.sum(), width[order])
+    early, late, crowding = seasons(section)
+    classes = np.histogram(width, [0, 50, 100, 200, np.inf], weights=vessels.area)[0]
+    return [
+        *np.log([density, fraction, mean]),
+        np.sqrt(vessels.mean((width / mean - 1) ** 2)),
+        *np.log([*quantiles, early, late, crowding + 0.05]),
+        *np.sqrt(classes / 1e6 / section.mm2),
+    ]
+
+
+def _grouping(vessels: Vessels) -> list[float]:
+    size, radial = vessels.group_size, vessels.in_radial_multiple
+    area = vessels.area * vessels.weight
+    elongation = np.log(vessels.radial_diameter / vessels.tangential_diameter)
+    kinds = size == 1, radial & (size == 2), radial & (size > 2), ~radial & (size > 1)
+    return [
+        np.average(elongation, weights=area * np.where(size == 1, 1, 0.01)),
+        *np.sqrt([vessels.mean(kind) for kind in kinds]),
+    ]
+
+
+def _pattern(section: Section) -> np.ndarray:
+    """How much likelier than by chance a vessel is near another, in three directions."""
+    coarse = _reduced(section.in_vessel.astype(np.float32))
+    likeness = [
+        np.mean([_overlap(coarse, section.lean + side * angle, um) for side in (-1, 1) for um in far])
+        for far in ((130, 200), (300, 450))
+        for angle in (0, 45, 90)
+    ]
+    return np.log(np.array(likeness) / coarse.mean() ** 2 + 0.3)
+
+
+def _rays(section: Section) -> list[float]:
+    fraction = section.in_ray.mean()
+    width = 1000 * (fraction + 0.01) / (section.rays_per_mm + 0.5)
+    return [
+        np.log(section.rays_per_mm + 1),
+        np.sqrt(fraction),
+        np.log(width),
+        _paleness(section.even[section.in_ray]),
+    ]
+
+
+def _tissue(section: Section) -> list[float]:
+    """Walls and parenchyma are too fine to outline, so they are judged by how pale they are."""
+    outside = (~section.in_vessel).view(np.uint8)
+    away = PIXEL * cv2.distanceTransform(outside, cv2.DIST_L2, 3)
+    rest = (away > 60) & ~section.in_ray
+    rings = [(away > near) & (away <= far) for near, far in ((0, 10), (10, 30), (30, 60))]
+    others = (section.labels > 0) & ~section.in_vessel
+    pale = _reduced(np.where(rest, section.even - np.float32(GROUND), 0).clip(0)) / (WHITE - GROUND)
+    pale -= cv2.blur(pale, (21, 21))
+    across, along = (_overlap(pale, section.lean + angle, 90) for angle in (90, 0))
+    return [
+        *(_paleness(section.even[ring & ~section.in_ray]) for ring in rings),
+        np.sqrt(others.mean()),
+        np.sqrt(pale.std()),
+        (across - along) / (pale.var() + 1e-6),
+    ]
+
+
+def _paleness(levels: np.ndarray) -> float:
+    return float(levels.mean() - GROUND) / (WHITE - GROUND) if levels.size else 0
+
+
+def _reduced(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
+
+
+def _overlap(reduced: np.ndarray, lean: float, um: float) -> float:
+    """The mean product of the pixels that lie `um` apart, on a line with this lean."""
+    steps = um / (4 * PIXEL) * np.array([-np.cos(np.radians(lean)), np.sin(np.radians(lean))])
+    return float((reduced * np.roll(reduced, np.rint(steps).astype(int), (0, 1))).mean())
