@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from woodlib.commands import book, collection, evaluate, identifier
+from woodlib.commands import book, collection, evaluate, identifier, measure
 from woodlib.errors import WoodlibError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     book.book,
     collection.check,
     collection.manifest,
+    measure.measure,
     evaluate.evaluate,
     identifier.train,
     identifier.identify,

@@ -15,8 +15,8 @@ NAMES = (
     *("elongation", "solitary", "in radial pairs", "in longer multiples", "in clusters"),
     *("radial pattern", "diagonal pattern", "tangential pattern", "far radial pattern"),
     *("far diagonal pattern", "far tangential pattern"),
-    *("rays per mm", "ray fraction", "ray width", "ray darkness"),
-    *("vessel wall", "sheath", "wide sheath", "other wide cells", "parenchyma", "bands"),
+    *("rays per mm", "ray fraction", "ray width"),
+    *("sheath", "other wide cells", "parenchyma", "bands"),
 )
 
 
@@ -66,7 +66,9 @@ def _pattern(section: Section) -> np.ndarray:
     """How much likelier than by chance a vessel is near another, in three directions."""
     coarse = _reduced(section.in_vessel.astype(np.float32))
     likeness = [
-        np.mean([_overlap(coarse, section.lean + side * angle, um) for side in (-1, 1) for um in far])
+        np.mean(
+            [_overlap(coarse, section.lean + side * angle, um) for side in (-1, 1) for um in far]
+        )
         for far in ((130, 200), (300, 450))
         for angle in (0, 45, 90)
     ]
@@ -76,34 +78,25 @@ def _pattern(section: Section) -> np.ndarray:
 def _rays(section: Section) -> list[float]:
     fraction = section.in_ray.mean()
     width = 1000 * (fraction + 0.01) / (section.rays_per_mm + 0.5)
-    return [
-        np.log(section.rays_per_mm + 1),
-        np.sqrt(fraction),
-        np.log(width),
-        _paleness(section.even[section.in_ray]),
-    ]
+    return [np.log(section.rays_per_mm + 1), np.sqrt(fraction), np.log(width)]
 
 
 def _tissue(section: Section) -> list[float]:
-    """Walls and parenchyma are too fine to outline, so they are judged by how pale they are."""
+    """Parenchyma is too fine to outline, so it is judged by how much paler it is than fibres."""
     outside = (~section.in_vessel).view(np.uint8)
     away = PIXEL * cv2.distanceTransform(outside, cv2.DIST_L2, 3)
     rest = (away > 60) & ~section.in_ray
-    rings = [(away > near) & (away <= far) for near, far in ((0, 10), (10, 30), (30, 60))]
+    sheath = section.even[(away > 10) & (away <= 60) & ~section.in_ray]
     others = (section.labels > 0) & ~section.in_vessel
     pale = _reduced(np.where(rest, section.even - np.float32(GROUND), 0).clip(0)) / (WHITE - GROUND)
     pale -= cv2.blur(pale, (21, 21))
     across, along = (_overlap(pale, section.lean + angle, 90) for angle in (90, 0))
     return [
-        *(_paleness(section.even[ring & ~section.in_ray]) for ring in rings),
+        (sheath.mean() - GROUND) / (WHITE - GROUND),
         np.sqrt(others.mean()),
         np.sqrt(pale.std()),
         (across - along) / (pale.var() + 1e-6),
     ]
-
-
-def _paleness(levels: np.ndarray) -> float:
-    return float(levels.mean() - GROUND) / (WHITE - GROUND) if levels.size else 0
 
 
 def _reduced(image: np.ndarray) -> np.ndarray:

@@ -23,7 +23,9 @@ def ray_lean(even: np.ndarray) -> float:
     patch = cv2.getRectSubPix(even, (2 * side, 2 * side), middle)
     patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
     patch = (patch - patch.mean()) * cv2.createHanningWindow((side, side), cv2.CV_32F)
-    spectrum = np.fft.fftshift(cv2.magnitude(*cv2.split(cv2.dft(patch, None, cv2.DFT_COMPLEX_OUTPUT))))
+    spectrum = np.fft.fftshift(
+        cv2.magnitude(*cv2.split(cv2.dft(patch, None, cv2.DFT_COMPLEX_OUTPUT)))
+    )
     polar = cv2.warpPolar(spectrum, (50, 360), (side / 2, side / 2), side / 2, cv2.INTER_LINEAR)
     waves = polar[:, 8:45] + 1e-6  # from 200 down to 35 µm, and each length gets one vote
     votes = cv2.GaussianBlur((waves / waves.mean(axis=0)).mean(axis=1, keepdims=True), (0, 0), 6)

@@ -91,9 +91,9 @@ def _check_vessels(
     cores = cv2.erode(in_vessel.view(np.uint8), disc(7)).view(bool)
     flat = np.count_nonzero(white & cores) / max(np.count_nonzero(cores), 1)
     alone = np.count_nonzero(white & in_vessel) / max(np.count_nonzero(soft > WHITE - 20), 1)
-    if np.average(lumens.longest / lumens.narrowest, weights=area) > 1.85 and flat > 0.7:
+    if np.average(lumens.longest / lumens.narrowest, weights=area) > 1.8 and flat > 0.7:
         raise Unsupported("not transverse: the lumens are long, as in a lengthwise section")
-    if flat < 0.65 or alone < 0.35:
+    if flat < 0.65 or alone < (0.2 if flat > 0.95 else 0.38):  # parenchyma can be bright too
         raise Unsupported(
             "no clear vessels: this may be a photograph whose pores are dark, or a picture "
             "without vessels"

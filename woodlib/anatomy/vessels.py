@@ -42,7 +42,9 @@ def _join_across_tyloses(labels: np.ndarray, even: np.ndarray) -> None:
     holes = split_at_waists(cv2.morphologyEx(clear, cv2.MORPH_OPEN, disc(9)))
     hole = shapes_of(holes, soft)
     wide = 2 * PIXEL * hole.narrowest > 130
-    for one in np.flatnonzero(wide & (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.98)):
+    for one in np.flatnonzero(
+        wide & (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.98)
+    ):
         pieces = labels[hole.window(one, scale=2)]
         inside = (holes[hole.window(one)] == one).repeat(2, 0).repeat(2, 1)
         inside = inside[: pieces.shape[0], : pieces.shape[1]]
@@ -67,7 +69,9 @@ def _make_convex(labels: np.ndarray, even: np.ndarray) -> None:
             for piece in covered[(areas > 0.15 * lumens.area[covered]) & (covered > 0)]
         ]
         if points:
-            cv2.fillConvexPoly(labels, cv2.convexHull(np.vstack(points).astype(np.int32)), (int(one),))
+            cv2.fillConvexPoly(
+                labels, cv2.convexHull(np.vstack(points).astype(np.int32)), (int(one),)
+            )
 
 
 def shared_walls(labels: np.ndarray, lumens: Shapes) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +111,9 @@ def are_vessels(lumens: Shapes, pairs: np.ndarray, radial: np.ndarray) -> np.nda
     return vessels
 
 
-def widest_by_season(lumens: Shapes, width: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+def widest_by_season(
+    lumens: Shapes, width: np.ndarray
+) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     """The greatest `width` near each band of each strip, and each lumen's strip and band."""
     band = (PIXEL * (lumens.radial - lumens.radial.min()) // BAND).astype(int)
     across = PIXEL * (lumens.tangential - lumens.tangential.min())

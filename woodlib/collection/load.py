@@ -1,6 +1,7 @@
 """From DATA to a `Collection`: list, label, decode, audit."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from woodlib.collection.table import COLUMNS, SAMPLE, Collection, sources_of
 from woodlib.errors import WoodlibError
 from woodlib.parameters import PLANES
 
-_TRUE = ("true", "1", "1.0", "yes", "y", "t", "x", "wahr", "vrai", "verdadero", "verdadeiro")
+TRUE = ("true", "1", "1.0", "yes", "y", "t", "x", "wahr", "vrai", "verdadero", "verdadeiro")
 
 
 def load_collection(
@@ -25,22 +26,55 @@ def load_collection(
     One `WoodlibError` lists every error. Warnings are kept in the collection's `problems`.
     """
     report = check_collection(data, family=family, n_jobs=n_jobs)
-    errors = errors_in(report.collection.problems)
+    _raise_errors(report.collection.problems, report.collection.source)
+    return report.collection
+
+
+def list_collection(data: str | os.PathLike[str]) -> pd.DataFrame:
+    """The labelled rows of DATA in its own order, with no image decoded, audited or left out."""
+    source = Path(data).expanduser().absolute()
+    rows, _, problems = _listed(source, None)
+    _raise_errors(problems, source)
+    return rows.reset_index(drop=True)
+
+
+def _raise_errors(problems: Iterable[Problem], source: Path) -> None:
+    errors = errors_in(problems)
     if len(errors) > 1:
         lines = "".join(f"\n- {problem}" for problem in errors)
-        raise WoodlibError(
-            f"{report.collection.source} has {counted(len(errors), 'error')}:{lines}"
-        )
+        raise WoodlibError(f"{source} has {counted(len(errors), 'error')}:{lines}")
     if errors:
         raise WoodlibError(str(errors[0]))
-    return report.collection
 
 
 def check_collection(
     data: str | os.PathLike[str], *, family: str | None = None, n_jobs: int = -1
 ) -> Report:
     """As `load_collection`, but errors are listed in the report instead of raised."""
-    source = listing = Path(data).expanduser().absolute()
+    source = Path(data).expanduser().absolute()
+    rows, listing, problems = _listed(source, family)
+    if rows.empty:
+        return Report(Collection(pd.DataFrame(columns=COLUMNS), source, tuple(problems)))
+
+    rows = _with_facts(_in_order(rows, "name"), n_jobs)
+    rows, copies = audit.count_once(rows)
+    problems += copies
+    blank = (rows["digest"] != "") & (rows["darkest"] == rows["brightest"])
+    problems += audit.audit_labels(rows[~blank], listing)
+    problems += audit.audit_images(rows, listing)
+    # Paired before anything is dropped, so that the images after a gap keep their partners.
+    rows["sample"] = labels.pair_samples(rows)
+    simulated = "simulated" in rows and bool(rows["simulated"].str.lower().isin(TRUE).any())
+    rows = _in_order(rows[(rows["digest"] != "") & ~blank], "sample")
+    if rows.empty and not errors_in(problems):
+        problems.append(error(listing, "Every image is blank. Export them again."))
+    collection = Collection(_finished(rows), source, tuple(problems), simulated)
+    return Report(collection, int(rows["row"].iloc[0]) if "row" in rows and len(rows) else None)
+
+
+def _listed(source: Path, family: str | None) -> tuple[pd.DataFrame, Path, list[Problem]]:
+    """The labelled rows, the manifest or folder that lists them, and their problems."""
+    listing = source
     problems: list[Problem] = []
 
     def noting(result: tuple[pd.DataFrame, list[Problem]]) -> pd.DataFrame:
@@ -59,24 +93,12 @@ def check_collection(
         rows = pd.DataFrame()
     if rows.empty:
         problems = problems if errors_in(problems) else [error(source, "It lists no images.")]
-        return Report(Collection(pd.DataFrame(columns=COLUMNS), source, tuple(problems)))
+        return rows, listing, problems
 
     rows = noting(labels.read_labels(rows, listing))
     if "row" in rows:
         rows = noting(manifest.find_files(rows, listing))
-    rows = _with_facts(_in_order(rows, "name"), n_jobs)
-    rows = noting(audit.count_once(rows))
-    blank = (rows["digest"] != "") & (rows["darkest"] == rows["brightest"])
-    problems += audit.audit_labels(rows[~blank], listing)
-    problems += audit.audit_images(rows, listing)
-    # Paired before anything is dropped, so that the images after a gap keep their partners.
-    rows["sample"] = labels.pair_samples(rows)
-    simulated = "simulated" in rows and bool(rows["simulated"].str.lower().isin(_TRUE).any())
-    rows = _in_order(rows[(rows["digest"] != "") & ~blank], "sample")
-    if rows.empty and not errors_in(problems):
-        problems.append(error(listing, "Every image is blank. Export them again."))
-    collection = Collection(_finished(rows), source, tuple(problems), simulated)
-    return Report(collection, int(rows["row"].iloc[0]) if "row" in rows and len(rows) else None)
+    return rows, listing, problems
 
 
 def _read(path: Path) -> tuple[pd.DataFrame, list[Problem]]:
