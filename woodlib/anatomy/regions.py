@@ -118,7 +118,7 @@ def shapes_of(labels: np.ndarray, image: np.ndarray, lean: float = 0) -> Shapes:
 def _add_up(labels: np.ndarray, image: np.ndarray, sums: np.ndarray, extremes: np.ndarray) -> None:
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            own, level = labels[y, x], np.int64(image[y, x])
+            own, level = labels[y, x], image[y, x] + 0  # as wide a number as x and y
             if own:
                 for at, value in enumerate((1, x, y, x * x, y * y, x * y, level)):
                     sums[own, at] += value

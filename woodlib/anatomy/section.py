@@ -9,7 +9,7 @@ import numpy as np
 from woodlib.anatomy.levels import PIXEL, WHITE, even_light, even_scale
 from woodlib.anatomy.rays import find_rays, ray_lean
 from woodlib.anatomy.regions import Shapes, disc, shapes_of
-from woodlib.anatomy.vessels import are_vessels, find_lumens, shared_walls
+from woodlib.anatomy.vessels import WIDEST_PARENCHYMA, are_vessels, find_lumens, shared_walls
 from woodlib.errors import Unsupported, WoodlibError
 
 COARSEST = 12  # µm/px
@@ -84,19 +84,21 @@ def _check_vessels(
     per_mm2 = is_vessel.sum() / even.size * (1000 / PIXEL) ** 2
     if per_mm2 > 300 or (width < 65 and in_vessel.mean() > 0.4):
         raise Unsupported("no vessels: the lumens are narrow and packed, as a softwood's are")
-    # Light passes through every empty lumen alike, and nothing else is as bright. The bright
+    # Light passes through every empty lumen alike, and little else is as bright. The bright
     # patches of a photograph are mottled, and fade into their surroundings.
     soft = cv2.GaussianBlur(even, (0, 0), 1.2)
     white = (soft > WHITE - 10) & (soft < WHITE + 10)
     cores = cv2.erode(in_vessel.view(np.uint8), disc(7)).view(bool)
-    flat = np.count_nonzero(white & cores) / max(np.count_nonzero(cores), 1)
-    alone = np.count_nonzero(white & in_vessel) / max(np.count_nonzero(soft > WHITE - 20), 1)
-    if np.average(lumens.longest / lumens.narrowest, weights=area) > 1.8 and flat > 0.7:
+    flat = white[cores].mean() if cores.any() else 0
+    alone = white[in_vessel].sum() / (np.sum(soft > WHITE - 20) + 1)
+    # Bright parenchyma may rival the vessels, which must then be wide and true ovals.
+    distinct = alone > 0.5 or (width > 50 and np.average(lumens.ovalness, weights=area) > 0.97)
+    if flat > 0.7 and np.average(lumens.longest / lumens.narrowest, weights=area) > 1.8:
         raise Unsupported("not transverse: the lumens are long, as in a lengthwise section")
-    if flat < 0.65 or alone < (0.2 if flat > 0.95 else 0.38):  # parenchyma can be bright too
+    if flat < 0.6 or not distinct:
         raise Unsupported(
             "no clear vessels: this may be a photograph whose pores are dark, or a picture "
             "without vessels"
         )
-    if width < 32:
-        raise Unsupported("no vessels: no lumen is wider than a fibre's or a tracheid's can be")
+    if width < WIDEST_PARENCHYMA:
+        raise Unsupported("no vessels: no lumen is wider than those of other cells can be")

@@ -41,10 +41,8 @@ def _join_across_tyloses(labels: np.ndarray, even: np.ndarray) -> None:
     cv2.drawContours(clear, outlines, -1, (1,), cv2.FILLED)
     holes = split_at_waists(cv2.morphologyEx(clear, cv2.MORPH_OPEN, disc(9)))
     hole = shapes_of(holes, soft)
-    wide = 2 * PIXEL * hole.narrowest > 130
-    for one in np.flatnonzero(
-        wide & (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.98)
-    ):
+    round_ = (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.98)
+    for one in np.flatnonzero(round_ & (2 * PIXEL * hole.narrowest > 130)).tolist():
         pieces = labels[hole.window(one, scale=2)]
         inside = (holes[hole.window(one)] == one).repeat(2, 0).repeat(2, 1)
         inside = inside[: pieces.shape[0], : pieces.shape[1]]
