@@ -36,14 +36,14 @@ def _lamp(image: np.ndarray) -> np.ndarray:
     block = max(16, max(image.shape) // 12)
     rows, columns = (np.arange(0, side, block) for side in image.shape)
     tops = np.maximum.reduceat(np.maximum.reduceat(lumens, columns, axis=1), rows).ravel()
-    tops = tops.clip(max=np.quantile(tops, 0.96))  # a scale bar may be whiter than any lumen
+    tops = tops.clip(max=np.quantile(tops, 0.975))  # a scale bar may be whiter than any lumen
     y, x = np.mgrid[-1 : 1 : len(rows) * 1j, -1 : 1 : len(columns) * 1j].reshape(2, -1)
     terms = np.column_stack([np.ones_like(x), x, y, x * x + y * y])
     weights, stiffness = np.ones(len(tops)), np.diag([0, 0.1, 0.1, 0.1])
     for _ in range(8):  # blocks without a vessel lie below the dome, and lose their say
         weighted = terms.T * weights
         dome = terms @ np.linalg.solve(weighted @ terms + stiffness, weighted @ tops)
-        weights = np.where(tops >= dome - 3, 1, 0.005)
+        weights = np.where(tops >= dome - 3, 1, 0.001)
     return cv2.resize(dome.reshape(len(rows), -1).astype(np.float32).clip(1), image.shape[::-1])
 
 

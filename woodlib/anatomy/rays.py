@@ -94,7 +94,7 @@ def _stroke(slope: float) -> np.ndarray:
 
 def _broad_zones(cross_walls: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     """The broad rays of oaks: over a millimetre long, with no band of parenchyma across them."""
-    usual = np.median(cross_walls)
+    usual = np.median(cross_walls[tissue]) if tissue.any() else 0
     smooth = (cv2.blur(cross_walls, (15, 3)) < 0.7 * usual) & tissue
     box = np.ones((41, BROAD - 10), np.uint8)
     zones = cv2.morphologyEx(smooth.view(np.uint8), cv2.MORPH_OPEN, box, borderValue=0)

@@ -11,10 +11,10 @@ from woodlib.anatomy.rays import find_rays, ray_lean
 from woodlib.anatomy.regions import Shapes, disc, shapes_of
 from woodlib.anatomy.vessels import WIDEST_PARENCHYMA, are_vessels, find_lumens, shared_walls
 from woodlib.errors import Unsupported, WoodlibError
+from woodlib.images import centre, crop_box
 
 COARSEST = 12  # µm/px
-SMALLEST_SIDE = 0.25  # mm
-LARGEST_FIELD = 600  # mm², which takes about 1.5 GB
+SMALLEST_SIDE, LARGEST_SIDE = 0.25, 25  # mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +68,8 @@ def _checked_scale(image: np.ndarray, um_per_px: float | None) -> float:
         raise Unsupported(f"too coarse: {um_per_px:g} µm/px, and the limit is {COARSEST}")
     if min(height, width) < SMALLEST_SIDE:
         raise Unsupported(f"too few vessels: the field is under {SMALLEST_SIDE} mm across")
-    if height * width > LARGEST_FIELD:
-        raise Unsupported(f"too large: crop the field to {LARGEST_FIELD} mm² or less")
+    if max(height, width) > LARGEST_SIDE:
+        raise Unsupported(f"too large: crop the field to {LARGEST_SIDE} mm each way")
     return um_per_px
 
 
@@ -93,8 +93,11 @@ def _check_vessels(
     alone = white[in_vessel].sum() / (np.sum(soft > WHITE - 20) + 1)
     # Bright parenchyma may rival the vessels, which must then be wide and true ovals.
     distinct = alone > 0.5 or (width > 50 and np.average(lumens.ovalness, weights=area) > 0.97)
-    if flat > 0.7 and np.average(lumens.longest / lumens.narrowest, weights=area) > 1.8:
-        raise Unsupported("not transverse: the lumens are long, as in a lengthwise section")
+    if flat > 0.6 and (
+        np.average(lumens.longest / lumens.narrowest, weights=area) > 1.8
+        or _streakiness(even) > 0.7
+    ):
+        raise Unsupported("not transverse: the cells are long, as in a lengthwise section")
     if flat < 0.6 or not distinct:
         raise Unsupported(
             "no clear vessels: this may be a photograph whose pores are dark, or a picture "
@@ -102,3 +105,11 @@ def _check_vessels(
         )
     if width < WIDEST_PARENCHYMA:
         raise Unsupported("no vessels: no lumen is wider than those of other cells can be")
+
+
+def _streakiness(even: np.ndarray) -> float:
+    """How well the edges within 60 µm agree in direction: 0 for round cells, and 1 for lines."""
+    middle = even[centre(crop_box(even.shape, None), 450)]
+    x, y = cv2.Scharr(middle, cv2.CV_32F, 1, 0), cv2.Scharr(middle, cv2.CV_32F, 0, 1)
+    xx, yy, xy = (cv2.blur(product, (15, 15))[::5, ::5] for product in (x * x, y * y, x * y))
+    return float(np.median(np.hypot(xx - yy, 2 * xy) / (xx + yy + 1)))

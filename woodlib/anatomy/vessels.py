@@ -36,25 +36,30 @@ def _join_across_tyloses(labels: np.ndarray, even: np.ndarray) -> None:
     """Give one label to each wide, round hole that only thin membranes divide."""
     # Membranes fade in a blurred copy at half the size. A vessel's own wall does not.
     soft = cv2.pyrDown(cv2.GaussianBlur(even, (0, 0), 1.5))
-    clear = cv2.morphologyEx((soft > EDGE).view(np.uint8), cv2.MORPH_OPEN, disc(3))
+    # Only wide pieces and what lies between them count, or a pale sheath would join in.
+    halved = labels[::2, ::2]
+    wide = (2 * PIXEL) ** 2 * np.bincount(halved.ravel()) > np.pi / 4 * 40**2
+    near = cv2.morphologyEx((wide[halved] & (halved > 0)).view(np.uint8), cv2.MORPH_CLOSE, disc(5))
+    clear = ((near > 0) & (soft > GROUND + 15)).view(np.uint8)
     outlines, _ = cv2.findContours(clear, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(clear, outlines, -1, (1,), cv2.FILLED)
     holes = split_at_waists(cv2.morphologyEx(clear, cv2.MORPH_OPEN, disc(9)))
     hole = shapes_of(holes, soft)
-    round_ = (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.98)
-    for one in np.flatnonzero(round_ & (2 * PIXEL * hole.narrowest > 130)).tolist():
+    round_ = (hole.longest < 1.45 * hole.narrowest) & (hole.ovalness > 0.97)
+    for one in np.flatnonzero(round_ & (2 * PIXEL * hole.narrowest > 120)).tolist():
         pieces = labels[hole.window(one, scale=2)]
         inside = (holes[hole.window(one)] == one).repeat(2, 0).repeat(2, 1)
         inside = inside[: pieces.shape[0], : pieces.shape[1]]
-        shares = np.bincount(pieces[inside], minlength=2)[1:] / inside.sum()
-        if 0.25 < shares.max() < 0.8:  # a cluster of narrow vessels has no large piece
-            pieces[inside] = shares.argmax() + 1
+        found, areas = np.unique(pieces[inside & (pieces > 0)], return_counts=True)
+        shares = areas / inside.sum()
+        if 0.18 < shares.max(initial=0) < 0.93:  # a cluster of narrow vessels has no large piece
+            pieces[inside | np.isin(pieces, found[shares > 0.03])] = found[shares.argmax()]
 
 
 def _make_convex(labels: np.ndarray, even: np.ndarray) -> None:
     """Vessels are convex. A wide lumen with a notch takes in the debris or the piece within it."""
     lumens = shapes_of(labels, even)
-    notched = np.flatnonzero((PIXEL * lumens.narrowest > 70) & (lumens.ovalness < 0.975))
+    notched = np.flatnonzero((PIXEL * lumens.narrowest > 70) & (lumens.ovalness < 0.985))
     for one in notched[np.argsort(-lumens.area[notched])]:
         window = labels[lumens.window(one)]
         if not (window == one).any():
@@ -67,16 +72,15 @@ def _make_convex(labels: np.ndarray, even: np.ndarray) -> None:
             for piece in covered[(areas > 0.15 * lumens.area[covered]) & (covered > 0)]
         ]
         if points:
-            cv2.fillConvexPoly(
-                labels, cv2.convexHull(np.vstack(points).astype(np.int32)), (int(one),)
-            )
+            hull = cv2.convexHull(np.vstack(points).astype(np.int32))
+            cv2.fillConvexPoly(labels, hull, (int(one),))
 
 
 def shared_walls(labels: np.ndarray, lumens: Shapes) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of lumens with only a wall between them, and which pairs lie along a ray."""
     pairs, gap = gaps(labels)
-    narrower = lumens.across[pairs].min(axis=1)
-    touching = pairs[PIXEL * gap < 9 + 0.12 * PIXEL * narrower]  # wide vessels have thick walls
+    narrower = PIXEL * lumens.across[pairs].min(axis=1)
+    touching = pairs[PIXEL * gap < np.minimum(9 + 0.17 * narrower, 30)]  # wider, so thicker-walled
     codes, lengths = np.unique(touching @ [len(lumens.x), 1], return_counts=True)
     pairs = np.column_stack(np.divmod(codes, len(lumens.x)))
     pairs = pairs[lengths > 0.3 * lumens.across[pairs].min(axis=1)]
