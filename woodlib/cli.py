@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from woodlib.commands import book, collection, evaluate, identifier
+from woodlib.commands import book, collection, evaluate, identifier, measure
 from woodlib.errors import WoodlibError, is_out_of_memory
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     book.book,
     collection.check,
     collection.manifest,
+    measure.measure,
     evaluate.evaluate,
     identifier.train,
     identifier.identify,
