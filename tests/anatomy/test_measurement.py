@@ -109,6 +109,7 @@ def test_the_slide_and_the_file_hardly_matter(section):
     for other in (image.astype(np.uint16) * 16, image.astype(int), shaded, barred, blurred):
         assert measure(other, 8).vessel_diameter == approx(plain.vessel_diameter, rel=0.06)
         assert measure(other, 8).vessel_density == approx(plain.vessel_density, rel=0.1)
+    assert plain.rays_per_mm and "blurred" in measure(blurred, 8).reasons["rays_per_mm"]
 
 
 def test_what_cannot_be_measured_is_null_with_its_reason(section):

@@ -15,13 +15,14 @@ NAMES = (
     *("elongation", "solitary", "in radial pairs", "in longer multiples", "in clusters"),
     *("radial pattern", "diagonal pattern", "tangential pattern", "far radial pattern"),
     *("far diagonal pattern", "far tangential pattern"),
-    *("rays per mm", "ray fraction", "ray width"),
     *("sheath", "other wide cells", "parenchyma", "bands"),
 )
 
 
 def anatomy(image: np.ndarray, um_per_px: float | None) -> np.ndarray:
     """A value for each of `NAMES`; all NaN if the vessels cannot be measured.
+
+    The rays are left out: a blur of one pixel halves their count, so it would tell of the focus.
 
     >>> bool(np.isnan(anatomy(np.zeros((324, 324)), 8.2)).all())
     True
@@ -30,8 +31,8 @@ def anatomy(image: np.ndarray, um_per_px: float | None) -> np.ndarray:
     if found.section is None or found.vessel_diameter is None:
         return np.full(len(NAMES), np.nan, np.float32)
     section, vessels = found.section, found.vessels
-    parts = _sizes(section, vessels), _grouping(vessels), _pattern(section), _rays(section)
-    return np.concatenate([*parts, _tissue(section)], dtype=np.float32)
+    parts = _sizes(section, vessels), _grouping(vessels), _pattern(section), _tissue(section)
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def _sizes(section: Section, vessels: Vessels) -> list[float]:
@@ -73,12 +74,6 @@ def _pattern(section: Section) -> np.ndarray:
         for angle in (0, 45, 90)
     ]
     return np.log(np.array(likeness) / coarse.mean() ** 2 + 0.3)
-
-
-def _rays(section: Section) -> list[float]:
-    fraction = section.in_ray.mean()
-    width = 1000 * (fraction + 0.01) / (section.rays_per_mm + 0.5)
-    return [np.log(section.rays_per_mm + 1), np.sqrt(fraction), np.log(width)]
 
 
 def _tissue(section: Section) -> list[float]:

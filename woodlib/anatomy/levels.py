@@ -49,12 +49,17 @@ def _lamp(image: np.ndarray) -> np.ndarray:
 
 def even_focus(even: np.ndarray) -> np.ndarray:
     """Sharpen a soft image, in which the walls inside a multiple would otherwise be lost."""
-    soft = cv2.GaussianBlur(even, (0, 0), 2)
+    amount = 0.65 * max(blur_of(even) - 1, 0)
+    if not amount:
+        return even
+    return cv2.addWeighted(even, 1 + amount, cv2.GaussianBlur(even, (0, 0), 2), -amount, 0)
+
+
+def blur_of(even: np.ndarray) -> float:
+    """The variance of the blur, in working pixels: about 1 in a sharp image at 8 µm/px."""
     # The sharper the steepest edges are, the more of their slope a known blur takes away.
-    loss = _steepest(even) / _steepest(soft)
-    blur = 2**2 / max(loss**2 - 1, 0.4)  # its variance; about 1 in a sharp image at 8 µm/px
-    amount = 0.65 * max(blur - 1, 0)
-    return cv2.addWeighted(even, 1 + amount, soft, -amount, 0)
+    loss = _steepest(even) / _steepest(cv2.GaussianBlur(even, (0, 0), 2))
+    return 2**2 / max(loss**2 - 1, 0.4)
 
 
 def _steepest(image: np.ndarray) -> float:

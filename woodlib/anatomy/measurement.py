@@ -13,6 +13,7 @@ from woodlib.anatomy.characters import (
     porosity,
     vessel_table,
 )
+from woodlib.anatomy.levels import blur_of
 from woodlib.anatomy.section import Section, read_section
 from woodlib.errors import Unsupported
 
@@ -29,6 +30,7 @@ CHARACTERS = (
 FEWEST_VESSELS = 5
 FEWEST_FOR_POROSITY = 10
 FEWEST_PIXELS_ACROSS = 4
+MOST_BLUR_FOR_RAYS = 2.2  # beyond it, fibres look as smooth as rays
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,8 @@ def measure(image: np.ndarray, um_per_px: float | None) -> Anatomy:
         "long_multiple_share": vessels.mean(vessels.in_radial_multiple & (vessels.group_size > 3)),
     }
     reasons = _doubts(values, vessels, um_per_px)
+    if blur_of(section.even) > MOST_BLUR_FOR_RAYS:
+        reasons["rays_per_mm"] = "too coarse: the image is too blurred to tell rays from fibres"
     sure = {name: value for name, value in values.items() if name not in reasons}
     if not iawa_numbers(**sure):
         reasons["iawa"] = reasons["vessel_diameter"]
