@@ -13,7 +13,7 @@ from woodlib.collection import Collection, load_collection
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.evaluation import Predictions, evaluate, same_rows, split_faults
 from woodlib.files import publishing, write_csv
-from woodlib.methods import find_method
+from woodlib.methods import DEFAULT, find_method
 from woodlib.parameters import Parameters
 
 FILES = ("predictions.csv", "species.csv", "scores.csv", "scores.json")
@@ -95,7 +95,7 @@ def compare(
     A default split that the data cannot support is skipped with a note. One that is asked for
     is an error, raised before any long work.
     """
-    methods = [find_method(name).name for name in dict.fromkeys(methods or ["texture"])]
+    methods = [find_method(name).name for name in dict.fromkeys(methods or [DEFAULT])]
     asked = list(dict.fromkeys(str(parameters.but(split=name).split) for name in splits or []))
     if parameters.data is None:
         raise WoodlibError("There is no collection to score. Set the parameter data.")

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from woodlib.errors import Unsupported, WoodlibError, suggest
+from woodlib.anatomy.features import anatomy
+from woodlib.errors import Unsupported, WoodlibError, some_of, suggest
 from woodlib.features import deep, sift
 from woodlib.features.extraction import Extractor
 from woodlib.features.lpq import lpq
@@ -35,6 +36,7 @@ class Method:
     estimator: Callable[[Parameters, int], Any]  # takes the number of planes too
     uses: PlaneUse = "one"
     summary: Callable[[Any], np.ndarray] | None = None  # turns keypoints into one vector
+    with_anatomy: bool = False  # whether the measurements follow each plane's features
 
     def planes(self, collection: Collection, parameters: Parameters) -> tuple[str, ...]:
         if self.uses == "one":
@@ -53,14 +55,26 @@ class Method:
         """The collection's features, from the cache where they are known."""
         from woodlib.features.table import feature_table
 
-        table = feature_table(
-            collection,
-            self.extractor(parameters),
-            parameters,
-            self.planes(collection, parameters),
-            complete=self.uses != "any",
-            shrink=shrink,
-        )
+        planes = self.planes(collection, parameters)
+
+        def table_of(extractor: Extractor) -> FeatureTable:
+            complete = self.uses != "any"
+            return feature_table(
+                collection, extractor, parameters, planes, complete=complete, shrink=shrink
+            )
+
+        extractor = self.extractor(parameters)
+        table = table_of(extractor)
+        if extractor.measures:
+            return _noting_unmeasured(table, table.X, alone=True)
+        if self.with_anatomy:
+            measured = table_of(anatomy_extractor(parameters)).views
+            views = {
+                plane: np.dstack([view, measured[plane][:, None].repeat(view.shape[1], axis=1)])
+                for plane, view in table.views.items()
+            }
+            table = replace(table, views=views)
+            return _noting_unmeasured(table, measured[planes[0]], alone=False)
         return table.map(self.summary) if self.summary else table
 
     def using(self, estimator: Any) -> Method:
@@ -87,6 +101,29 @@ def deep_extractor(parameters: Parameters) -> Extractor:
     return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
 
 
+def anatomy_extractor(parameters: Parameters) -> Extractor:
+    return replace(texture_extractor(parameters), name="Anatomy", describe=anatomy, measures=True)
+
+
+def _noting_unmeasured(table: FeatureTable, measured: np.ndarray, alone: bool) -> FeatureTable:
+    names = table.rows[table.planes[0]]
+    lacking = names[np.isnan(measured[:, 0])].dropna().unique()
+    why = (
+        "That takes a transverse micrograph with its um_per_px: `woodlib measure` gives the reason."
+    )
+    if np.isnan(measured).all():
+        if alone:
+            raise Unsupported(f"No vessels could be measured. {why}")
+        note = f"No vessels could be measured, so combined is the same as texture. {why}"
+    elif len(lacking):
+        fate = "can only be guessed at" if alone else "are judged by their texture alone"
+        some = some_of(lacking, 3)
+        note = f"{len(lacking)} images {fate}, as their vessels could not be measured: {some}."
+    else:
+        return table
+    return replace(table, notes=(*table.notes, note))
+
+
 def _given(estimator: Any, parameters: Parameters, n_planes: int) -> Any:
     from sklearn.base import clone
 
@@ -98,6 +135,13 @@ def _discriminant(parts: Any, shrinkage: float, parameters: Parameters, n_planes
     from woodlib.models.discriminant import Discriminant
 
     return Discriminant(n_planes, shrinkage, parts)
+
+
+def _combined(parameters: Parameters, n_planes: int) -> Any:
+    from woodlib.models.combined import Combined
+
+    texture, anatomy = (METHODS[name].estimator(parameters, 1) for name in ("texture", "anatomy"))
+    return Combined(texture, anatomy, 0.25, n_planes)
 
 
 def _mvrf(parameters: Parameters, n_planes: int) -> Any:
@@ -162,9 +206,12 @@ METHODS = {
         Method("bof-svm", sift_extractor, partial(_bag_then, _svm, 500)),
         Method("bof-rf", sift_extractor, partial(_bag_then, partial(_forest, 750, "sqrt"), 500)),
         Method("texture", texture_extractor, partial(_discriminant, PARTS, 0.1), "any"),
+        Method("anatomy", anatomy_extractor, partial(_discriminant, (), 0.3)),
+        Method("combined", texture_extractor, _combined, "any", with_anatomy=True),
         Method("deep", deep_extractor, partial(_discriminant, deep.PARTS, 0.2), "any"),
     )
 }
+DEFAULT = "combined"
 IDENTIFYING = [name for name, method in METHODS.items() if method.uses == "any"]
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 # A part uses no code outside it that can change a result. So an edit elsewhere discards nothing.
 _READERS = ("collection.scan", "imagefile", "pixels", "tiff")
-_FEATURES = (*_READERS, "anatomy", "compiled", "features", "images")
+_FEATURES = (*_READERS, "compiled", "features", "images")
+_ANATOMY = (*_FEATURES, "anatomy")
 _MODELS = ("compiled", "crossval", "models", "splits")
 _SIMULATOR = ("compiled", "simulate")
-_PARTS = (_READERS, _FEATURES, _MODELS, _SIMULATOR)
+_PARTS = (_READERS, _FEATURES, _ANATOMY, _MODELS, _SIMULATOR)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -17,8 +17,9 @@ def evaluate(
         Option(
             "--method",
             metavar="M",
-            help="texture (the default), deep, lpq-rf, lpq-concat, mvrf, sift-knn, sift-lda, "
-            "sift-svm, bof-knn, bof-lda, bof-svm or bof-rf. May be repeated.",
+            help="combined (the default), texture, anatomy, deep, lpq-rf, lpq-concat, mvrf, "
+            "sift-knn, sift-lda, sift-svm, bof-knn, bof-lda, bof-svm or bof-rf. "
+            "May be repeated.",
         ),
     ] = None,
     splits: Annotated[

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,14 @@ class Extractor:
     # A usual image is reduced to this many pixels across and no further, also where its
     # resolution is unknown.
     side: int | None = None
+    measures: bool = False  # then `describe` takes `um_per_px` too: None but in a cross section
+
+    def at(self, plane: str, um_per_px: float | None) -> Extractor:
+        """The extractor for tiles of this plane and resolution."""
+        if not self.measures:
+            return self
+        scale = um_per_px if plane == "transverse" else None
+        return replace(self, describe=partial(self.describe, um_per_px=scale), measures=False)
 
 
 @dataclass(frozen=True)

@@ -165,8 +165,10 @@ def feature_table(
     used = set(rows[list(planes)].to_numpy().ravel())
     images = {image.name: image for plan in plans.values() for image in plan.images}
     images = {name: image for name, image in images.items() if name in used}
-    views = {p: _describe(rows, p, images, extractor, parameters.n_jobs) for p in planes}
+    views = {}
     for plane in planes:
+        own = extractor.at(plane, plans[plane].resolution)
+        views[plane] = _describe(rows, plane, images, own, parameters.n_jobs)
         notes += plans[plane].notes + _note_on_empty(rows[plane], views[plane])
     resolution = {plane: plans[plane].resolution for plane in planes}
     return FeatureTable(rows, views, resolution, augment, images, tuple(notes))

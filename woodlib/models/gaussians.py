@@ -89,17 +89,17 @@ def joined(parts: Sequence[Gaussians], votes: Sequence[float]) -> Gaussians:
     )
 
 
-def pooled(distances: list[np.ndarray]) -> np.ndarray:
+def pooled(distances: Sequence[np.ndarray]) -> np.ndarray:
     """The mean of several planes' distances. NaN stands for a plane that a row lacks.
 
     A species that has no examples in one plane is judged by the others: it is given the middling
-    distance there.
+    distance there. A row that lacks every plane is at 0 from all species.
     """
     stack = np.array(distances)
     for plane in stack:
         unknown = np.isinf(plane)
         if unknown.any():
-            rows = unknown.any(axis=1)
+            rows = unknown.any(axis=-1)
             middle = np.ma.median(np.ma.masked_invalid(plane[rows]), axis=1).filled(np.nan)
             plane[rows] = np.where(unknown[rows], middle[:, None], plane[rows])
-    return np.nanmean(stack, axis=0)
+    return np.nansum(stack, axis=0) / (~np.isnan(stack)).sum(axis=0, dtype=stack.dtype).clip(1)
