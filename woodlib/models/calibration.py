@@ -12,6 +12,7 @@ import numpy as np
 
 FALSE_ALARMS = (0.02, 0.05)  # the shares of held-out images that features and evidence may flag
 MOST_WHEN_UNFAMILIAR = 0.4  # the highest probability that a flagged answer gives a species
+VESSELS = "vessels"  # in a `situation`, as if it were a plane: they could be measured
 _QUANTILES = 1000
 
 

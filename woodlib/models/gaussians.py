@@ -103,3 +103,13 @@ def pooled(distances: Sequence[np.ndarray]) -> np.ndarray:
             middle = np.ma.median(np.ma.masked_invalid(plane[rows]), axis=1).filled(np.nan)
             plane[rows] = np.where(unknown[rows], middle[:, None], plane[rows])
     return np.nansum(stack, axis=0) / (~np.isnan(stack)).sum(axis=0, dtype=stack.dtype).clip(1)
+
+
+def fused(planes: np.ndarray) -> np.ndarray:
+    """From each plane's distances in features, evidence and anatomy, to those of the query.
+
+    The three kinds are along the last axis but one. The anatomy is added to the features.
+    """
+    both = pooled(list(planes[..., :2, :]))
+    both[..., 0, :] += pooled(list(planes[..., 2, :])) / len(planes)
+    return both
