@@ -37,6 +37,7 @@ parts:
       - file: book/manual/commands
       - file: book/manual/parameters
       - file: book/manual/codewords
+      - file: book/manual/anatomy
       - file: book/manual/identifier
       - file: book/manual/api
       - file: book/manual/extending
