@@ -141,7 +141,7 @@ def _combined(parameters: Parameters, n_planes: int) -> Any:
     from woodlib.models.combined import Combined
 
     texture, anatomy = (METHODS[name].estimator(parameters, 1) for name in ("texture", "anatomy"))
-    return Combined(texture, anatomy, 0.25, n_planes)
+    return Combined(texture, anatomy, 0.5, n_planes)
 
 
 def _mvrf(parameters: Parameters, n_planes: int) -> Any:

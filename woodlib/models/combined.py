@@ -19,7 +19,7 @@ class Combined(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, texture: Discriminant, anatomy: Discriminant, weight: float = 0.25, n_planes: int = 1
+        self, texture: Discriminant, anatomy: Discriminant, weight: float = 0.5, n_planes: int = 1
     ) -> None:
         self.texture = texture
         self.anatomy = anatomy
