@@ -5,8 +5,9 @@ from functools import cache
 from pathlib import Path
 
 # A part uses no code outside it that can change a result. So an edit elsewhere discards nothing.
-_READERS = ("collection.scan", "imagefile", "pixels", "tiff")
-_FEATURES = (*_READERS, "anatomy", "compiled", "features", "images")
+_SCREENS = ("screening.copies", "screening.marks", "screening.scale")
+_READERS = (*_SCREENS, "collection.scan", "imagefile", "images", "pixels", "tiff")
+_FEATURES = (*_READERS, "anatomy", "compiled", "features")
 _MODELS = ("compiled", "crossval", "models", "splits")
 _SIMULATOR = ("compiled", "simulate")
 _PARTS = (_READERS, _FEATURES, _MODELS, _SIMULATOR)

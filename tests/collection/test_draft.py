@@ -16,7 +16,7 @@ def test_a_draft_loads_back_and_lists_what_did_not_match(tmp_path, picture):
     good = [
         "=SUM(1)/-1/TS_a_b.png",
         "Lepplaea_cedrata/007/rls_1.JPG",
-        "Leplaea nova/NA/cross_1.png",
+        "Leplaea nova/N4/cross_1.png",
     ]
     for name in [*good, "Oak/1/side_1.png", "Oak/TS_1.png", "Oak/1/2/TS_1.png"]:
         picture(f"wood/{name}")
@@ -28,7 +28,7 @@ def test_a_draft_loads_back_and_lists_what_did_not_match(tmp_path, picture):
     table = load_collection(out).table.fillna({"family": ""})
     assert table[["species", "tree", "plane", "family", "um_per_px"]].to_numpy().tolist() == [
         ["=SUM(1)", "-1", "transverse", "", 1.39],
-        ["Leplaea nova", "NA", "transverse", "Meliaceae", 1.39],
+        ["Leplaea nova", "N4", "transverse", "Meliaceae", 1.39],
         ["Lepplaea cedrata", "007", "radial", "Meliaceae", 1.39],
     ]
 

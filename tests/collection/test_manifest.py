@@ -22,7 +22,7 @@ SPELT = {"transverse": ["TS", "cross", "Transverse section"], "radial": ["RLS", 
 TRUTH = [
     [f"{species}/Ipê {at}{plane[0]}.png", species, tree, plane, family, 2.94, 'split; "old", 1\n2']
     for species, family in [("Afzelia africana", "Fabaceae"), ("Khaya anthotheca", "Meliaceae")]
-    for at, tree in enumerate(["007", "7", "=1", "NA"])
+    for at, tree in enumerate(["007", "7", "=1", "NA 2"])
     for plane in SPELT
 ]
 COLUMNS = ["name", "species", "tree", "plane", "family", "um_per_px", "notes"]

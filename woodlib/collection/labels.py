@@ -10,13 +10,28 @@ from typing import Any
 import pandas as pd
 
 from woodlib.collection import names
-from woodlib.collection.problems import Problem, counted, error, warning
+from woodlib.collection.problems import Problem, error, warning
 from woodlib.errors import WoodlibError, some_of, suggest
 from woodlib.parameters import PLANES
 
 LABELS = ("species", "genus", "family", "tree", "sample", "plane", "um_per_px")
-# Not for tree and sample ids: NA may be a collector's initials.
-_UNKNOWN = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+# What people and spreadsheets put where they have no value, as `names.letters` leaves it.
+_PLACEHOLDER = re.compile(
+    "|na|nan|nat|nd|nil|none|null|sn|tba|tbd|unkn?|unknown|unrecorded|unspecified|missing|indet"
+    "|no(id|data)|not(known|given|available|applicable|recorded)"
+    "|inconnu|unbekannt|desconocido|desconhecido|不明|未知"
+)
+_CELL_ERROR = re.compile(r"#(\D+[!?]|DIV/0!|N/?[ABDV]|N/A N/A)", re.IGNORECASE)
+# As Excel writes months: never in capitals, which leaves MAR-12 to its collector.
+_MONTH = (
+    r"(?=.[a-zäéû])(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mrz|mär|mai|okt|dez|ene|abr"
+    r"|ago|dic|fev|set|out|janv|févr|mars|avr|juin|juil|août|sept|déc)\.?"
+)
+_MANGLED = re.compile(
+    rf"\d\d?[-/. ]+{_MONTH}([-/ ]\d{{2,4}})?|{_MONTH}[- ]\d\d|\d+月\d+日|(\S+ )?\d\d?:\d\d:\d\d"
+    r"|\d[.,]\d+E\+?\d\d|\dE\+\d\d"
+)
+_DATE = re.compile(r"[0-3]?\d([-/.])[0-3]?\d\1(19|20)\d\d|(19|20)\d\d([-/])[01]?\d\4[0-3]?\d")
 
 
 def each(column: pd.Series, read: Callable[[Any], Any]) -> pd.Series:
@@ -31,15 +46,28 @@ def listed(rows: pd.DataFrame) -> str:
     return some_of((f"{name} (row {row})" if row else name for name, row in pairs), most=5)
 
 
+def clear_placeholders(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Problem]]:
+    """Empty each cell that only says that there is no value."""
+    rows, problems = rows.copy(), []
+    for column in rows.columns.difference(["path", "name", "dataset", "index", "row"]):
+        void = each(rows[column], _is_placeholder).astype(bool)
+        if void.any() and column in ("tree", "sample"):  # elsewhere it could pass for nothing else
+            words = some_of(map(repr, rows[column][void].unique()))
+            cause = f"A {column} id of {words} is read as missing: see {listed(rows[void])}."
+            problems.append(warning(source, f"{cause} If it is a real id, add a number to it."))
+        rows.loc[void, column] = ""
+    return rows, problems
+
+
 def read_taxa(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Problem]]:
     """Fill species, genus and family. What one row says of a species holds for all its rows."""
     rows = rows.assign(**{label: "" for label in LABELS if label not in rows})
-    genus, family = (_spelt_once(each(rows[rank], _known)) for rank in ("genus", "family"))
+    genus, family = (_spelt_once(rows[rank]) for rank in ("genus", "family"))
     typed = pd.Series(list(zip(genus, rows["species"], strict=True)), rows.index, dtype=object)
     whole = {pair: names.full_name(*pair) for pair in set(typed)}
     rows["species"] = _spelt_once(pd.Series([whole[pair] for pair in typed], rows.index))
     problems = []
-    if (nameless := each(rows["species"], _known) == "").any():
+    if (nameless := rows["species"] == "").any():
         cause = f"There is no species for {listed(rows[nameless])}."
         problems.append(
             error(source, f"{cause} Name the species of every image, or take those out.")
@@ -73,8 +101,7 @@ def read_labels(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Pr
     planes = each(rows["plane"], names.planes_of(rows["plane"]).get)
     if set(planes.dropna()) <= {"transverse"}:
         planes = planes.where(rows["plane"] != "", "transverse")
-    typed_scale = each(rows["um_per_px"], _known)
-    scale = each(typed_scale, _micrometres).astype(float)
+    scale = each(rows["um_per_px"], _micrometres).astype(float)
     problems = [
         error(
             source,
@@ -85,13 +112,22 @@ def read_labels(rows: pd.DataFrame, source: Path) -> tuple[pd.DataFrame, list[Pr
     ]
     problems += [
         error(source, f"um_per_px is {text!r} for {listed(some)}. Give a number such as 2.94.")
-        for text, some in rows[scale.isna() & (typed_scale != "")].groupby("um_per_px")
+        for text, some in rows[scale.isna() & (rows["um_per_px"] != "")].groupby("um_per_px")
     ]
-    if 0 < (unscaled := typed_scale == "").sum() < len(rows):
-        cause = f"um_per_px is missing for {counted(unscaled.sum(), 'image')}"
-        remedy = "They cannot be brought to one scale with the rest. Give it for all or for none."
-        problems.append(error(source, f"{cause}: {listed(rows[unscaled])}. {remedy}"))
     ids = {column: each(rows[column], names.tidy) for column in ("tree", "sample")}
+    for column, typed in ids.items():
+        mangled = each(typed, _MANGLED.fullmatch).notna()
+        # Whole dates on every row are how the owner names things.
+        if not ((dates := each(typed, _DATE.fullmatch).notna()) | (typed == "")).all():
+            mangled |= dates
+        problems += [
+            error(
+                source,
+                f"The {column} is {text!r} for {listed(some)}: a spreadsheet has made a date or a "
+                "rounded number of the id. Format the column as text, and type the id again.",
+            )
+            for text, some in rows[mangled].groupby(column)
+        ]
     return rows.assign(plane=planes.fillna(""), um_per_px=scale, **ids), problems
 
 
@@ -105,8 +141,15 @@ def pair_samples(rows: pd.DataFrame) -> pd.Series:
     return rows["sample"].where(rows["sample"] != "", mark + place.astype(str))
 
 
-def _known(text: str) -> str:
-    return "" if names.name_key(text) in _UNKNOWN else text
+def _is_placeholder(text: str) -> bool:
+    """Whether a cell says that its value is unknown.
+
+    >>> [_is_placeholder(text) for text in ("n/a", "??", "#REF!", "NA 12", "#1")]
+    [True, True, True, False, False]
+    """
+    return bool(
+        text and (_PLACEHOLDER.fullmatch(names.letters(text)) or _CELL_ERROR.fullmatch(text))
+    )
 
 
 def _spelt_once(column: pd.Series) -> pd.Series:

@@ -1,11 +1,11 @@
-"""From DATA to a `Collection`: list, label, decode, audit."""
+"""From DATA to a `Collection`: list, label, decode, audit, repair."""
 
 import os
 from pathlib import Path
 
 import pandas as pd
 
-from woodlib.collection import audit, folder, kyoto, labels, manifest, spreadsheet
+from woodlib.collection import audit, folder, kyoto, labels, manifest, repair, spreadsheet
 from woodlib.collection.names import natural_order
 from woodlib.collection.problems import Problem, counted, error, errors_in
 from woodlib.collection.report import Report
@@ -50,6 +50,7 @@ def check_collection(
     try:
         listing = (source.is_dir() and folder.manifest_in(source)) or source
         rows = noting(_read(listing))
+        rows = noting(labels.clear_placeholders(rows, listing))
         rows = noting(labels.read_taxa(rows, listing))
         if family:
             rows = noting(labels.keep_family(rows, family, listing))
@@ -66,16 +67,20 @@ def check_collection(
         rows = noting(manifest.find_files(rows, listing))
     rows = _with_facts(_in_order(rows, "name"), n_jobs)
     rows = noting(audit.count_once(rows))
+    rows = noting(repair.use_stated_scales(rows, listing))
     blank = (rows["digest"] != "") & (rows["darkest"] == rows["brightest"])
     problems += audit.audit_labels(rows[~blank], listing)
     problems += audit.audit_images(rows, listing)
     # Paired before anything is dropped, so that the images after a gap keep their partners.
     rows["sample"] = labels.pair_samples(rows)
     simulated = "simulated" in rows and bool(rows["simulated"].str.lower().isin(_TRUE).any())
-    rows = _in_order(rows[(rows["digest"] != "") & ~blank], "sample")
+    rows = rows[(rows["digest"] != "") & ~blank]
+    problems += repair.note_marks(rows, listing)
+    copies = repair.copies_among(rows, n_jobs)
+    rows = _in_order(noting(repair.join_copies(rows, copies, listing)), "sample")
     if rows.empty and not errors_in(problems):
         problems.append(error(listing, "Every image is blank. Export them again."))
-    collection = Collection(_finished(rows), source, tuple(problems), simulated)
+    collection = Collection(_finished(rows), source, tuple(problems), simulated, tuple(copies))
     return Report(collection, int(rows["row"].iloc[0]) if "row" in rows and len(rows) else None)
 
 
@@ -115,7 +120,7 @@ def _with_facts(rows: pd.DataFrame, n_jobs: int) -> pd.DataFrame:
 
 def _finished(rows: pd.DataFrame) -> pd.DataFrame:
     others = [name for name in rows if name not in (*COLUMNS, *Facts._fields, "row")]
-    kinds = {"index": int, "height": int, "width": int, "um_per_px": float}
+    kinds = {"index": int, "height": int, "width": int, "um_per_px": float, "margins": object}
     table = rows[[*COLUMNS, *others]]
     table = table.astype({name: kinds.get(name, "str") for name in table})
     return table.assign(

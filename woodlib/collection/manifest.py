@@ -15,7 +15,7 @@ from woodlib.collection.scan import Facts
 from woodlib.collection.spreadsheet import read_spreadsheet
 from woodlib.errors import WoodlibError
 
-_OUR_COLUMNS = ("dataset", "index", "name", "row", *Facts._fields)
+_OUR_COLUMNS = ("dataset", "index", "name", "row", "piece", *Facts._fields)
 
 
 def read_manifest(path: Path) -> tuple[pd.DataFrame, list[Problem]]:

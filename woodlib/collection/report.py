@@ -11,6 +11,8 @@ from woodlib.collection.problems import Problem, counted, errors_in, warning
 from woodlib.collection.table import SAMPLE, Collection
 from woodlib.errors import some_of
 
+_MOST_FINDINGS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Report:
@@ -18,6 +20,7 @@ class Report:
 
     collection: Collection
     first_row: int | None = None  # the manifest's number for the first row of the table
+    findings: tuple[Problem, ...] = ()  # of a review, for the curator to judge
 
     @property
     def ok(self) -> bool:
@@ -25,9 +28,10 @@ class Report:
 
     @property
     def problems(self) -> list[Problem]:
-        """The errors, then the warnings, then what cannot be tested."""
+        """The errors, then the warnings, what cannot be tested, and the findings."""
         found = sorted(self.collection.problems, key=lambda problem: problem.severity)
-        return found + [warning(self.collection.source, limit) for limit in self.limits]
+        limits = [warning(self.collection.source, limit) for limit in self.limits]
+        return [*found, *limits, *self.findings]
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -73,6 +77,15 @@ class Report:
             f"By family: {'yes' if collection.has_families else 'no, for want of families'}.",
         ]
 
+    @property
+    def counts(self) -> str:
+        facts = self.as_json()
+        return ", ".join(
+            counted(facts[key], key if key == "species" else key[:-1])
+            for key in ("images", "samples", "trees", "species")
+            if facts[key] is not None
+        )
+
     def as_json(self) -> dict[str, Any]:
         """Plain values, ready for `json.dumps`."""
         collection = self.collection
@@ -96,13 +109,8 @@ class Report:
         facts, found = self.as_json(), self.collection.problems
         sections: dict[str, list[str]] = {}
         if facts["images"]:
-            counts = [
-                counted(facts[key], key if key == "species" else key[:-1])
-                for key in ("images", "samples", "trees", "species")
-                if facts[key] is not None
-            ]
             sections[f"{self.collection.source}{' (simulated)' * facts['simulated']}"] = [
-                ", ".join(counts),
+                self.counts,
                 f"Planes: {', '.join(facts['planes'])}",
             ]
             place = f"Row {self.first_row}" if self.first_row else "The first image"
@@ -112,6 +120,9 @@ class Report:
             ]
             sections["What can be tested"] = self.tests + self.limits
         sections["Warnings"] = [str(one) for one in found if one.severity == "warning"]
+        sections["For you to judge"] = [str(one) for one in self.findings[:_MOST_FINDINGS]]
+        if (more := len(self.findings) - _MOST_FINDINGS) > 0:
+            sections["For you to judge"].append(f"The page has {more:,} more.")
         sections["Errors"] = [str(one) for one in errors_in(found)]
         verdict = "No errors."
         if not self.ok:

@@ -1,18 +1,23 @@
-"""Decoding every image once, to learn its size, its digest and whether it is sound."""
+"""Decoding every image once, to learn its size, its marks, its sketch and whether it is sound."""
 
 import hashlib
 import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from woodlib import cache
-from woodlib.imagefile import ImageError, ImageSource
+from woodlib.imagefile import ImageError, ImageSource, memory_for
+from woodlib.images import crop_box
 from woodlib.parallel import run_all
+from woodlib.screening.copies import Sketch, sketch
+from woodlib.screening.marks import find_margins
+from woodlib.screening.scale import stated_scale
 
 _SAVE_EVERY = 4000  # images, so that an interrupted audit keeps most of its work
 
@@ -24,16 +29,37 @@ class Facts(NamedTuple):
     darkest: float = 0.0
     brightest: float = 0.0
     fault: str = ""
+    margins: tuple[float, ...] = (0, 0, 0, 0)  # that hold marks: see `find_margins`
+    stated: float | None = None  # the file's own µm/px
 
 
 def examine(source: ImageSource) -> Facts:
     try:
         levels, white = source.levels()
+        with memory_for(source):
+            digest, (margins, drawing) = digest_of(levels, white), _look(levels, white)
     except ImageError as fault:
         return Facts(fault=fault.args[1])
-    darkest, brightest, *_ = cv2.minMaxLoc(levels)
-    height, width = levels.shape
-    return Facts(height, width, digest_of(levels, white), darkest / white, brightest / white)
+    with suppress(OSError):
+        cache.store(_sketch_entry(digest), drawing)
+    darkest, brightest = (level / white for level in cv2.minMaxLoc(levels)[:2])
+    stated = None if source.dataset else stated_scale(source.path)
+    return Facts(len(levels), levels.shape[1], digest, darkest, brightest, "", margins, stated)
+
+
+def load_sketch(source: ImageSource, digest: str) -> Sketch:
+    """Sketches are kept apart from the facts, which every run has to read."""
+    return cache.load(_sketch_entry(digest)) or _look(*source.levels())[1]
+
+
+def _sketch_entry(digest: str) -> Path | None:
+    return cache.entry("sketches", sketch, digest)
+
+
+def _look(levels: np.ndarray, white: int) -> tuple[tuple[float, ...], Sketch]:
+    grey = cv2.convertScaleAbs(levels, alpha=255 / white)
+    margins = find_margins(grey)
+    return margins, sketch(grey[crop_box(grey.shape, margins)])
 
 
 def digest_of(levels: np.ndarray, white: int) -> str:

@@ -171,6 +171,8 @@ def _sheet_rows(sheet: Any) -> Rows:
 def _shown(cell: Any) -> str:
     """A cell as its owner sees it: 7 in the format 000 is 007, and 7.0 is 7."""
     value = cell.value
+    if type(value) in (int, float) and (abs(value) >= 1e15 or "E+" in cell.number_format):
+        return f"{value:.5E}"  # Excel keeps 15 digits, and reads 12E3 as 12000
     if type(value) in (int, float) and value == int(value):
         padded = not cell.number_format.strip("0")
         return str(int(value)).zfill(len(cell.number_format) if padded else 0)

@@ -15,7 +15,8 @@ from woodlib.collection.problems import Problem
 from woodlib.imagefile import ImageSource
 from woodlib.parameters import PLANES
 
-COLUMNS = ("path", "dataset", "index", "name", *LABELS, "height", "width", "digest")
+_FOUND = ("height", "width", "digest", "piece", "margins")
+COLUMNS = ("path", "dataset", "index", "name", *LABELS, *_FOUND)
 SAMPLE = ["species", "tree", "sample"]
 
 
@@ -27,13 +28,16 @@ def sources_of(table: pd.DataFrame) -> list[ImageSource]:
 class Collection:
     """Labelled images. `table` has one row an image, and `problems` holds the audit's warnings.
 
-    A tree id counts within its species, and a sample id within its species and tree.
+    A tree id counts within its species, and a sample id within its species and tree. Samples
+    of a species that show the same wood have one `piece`, and `copies` names each such pair of
+    images. `margins` are the fractions at an image's top, bottom, left and right that hold marks.
     """
 
     table: pd.DataFrame
     source: Path
     problems: tuple[Problem, ...] = ()
     simulated: bool = False
+    copies: tuple[tuple[str, str], ...] = ()
 
     def __len__(self) -> int:
         return len(self.table)

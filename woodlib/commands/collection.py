@@ -1,6 +1,8 @@
 """Commands that make, fetch, label and audit a collection."""
 
 import json
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,18 +15,33 @@ from woodlib.errors import WoodlibError, suggest
 
 def check(
     data: options.Data,
+    page: Annotated[
+        Path | None,
+        Option(metavar="HTML", help="Also judge labels and images, and show what is in doubt."),
+    ] = None,
     family: options.Family = None,
+    crop: options.Crop = None,
     n_jobs: options.NJobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Report what a collection holds and can test. Exits with 1 if there is an error.
 
-    Example: woodlib check wood/manifest.csv
+    Example: woodlib check wood/manifest.csv --page audit.html
     """
     parameters = options.parameters_among(locals())
     from woodlib.collection import check_collection
 
+    if page:
+        from woodlib.screening.page import check_replaceable, write_page
+        from woodlib.screening.review import review
+
+        check_replaceable(page)
     report = check_collection(data, family=parameters.family, n_jobs=parameters.n_jobs)
+    if page:
+        findings = review(report.collection, parameters)
+        write_page(report, findings, page)
+        report = replace(report, findings=tuple(one.problem for one in findings))
+        print(f"Wrote {page}", file=sys.stderr)
     print(json.dumps(report.as_json(), indent=2) if as_json else report.as_text())
     raise typer.Exit(0 if report.ok else 1)
 

@@ -23,6 +23,7 @@ from woodlib.images import (
 )
 from woodlib.parameters import Parameters
 from woodlib.pixels import as_fractions
+from woodlib.screening.marks import box_within
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,18 @@ def working_resolution(
     return asked or max(coarsest, own or 0)
 
 
+def common_margins(images: pd.DataFrame) -> tuple[float, ...]:
+    """What all of a plane's images lose, so that the cut for a mark cannot give a species away."""
+    margins = pd.DataFrame(images["margins"].tolist())
+    usual = margins.groupby(images["species"].to_numpy()).quantile(0.8, "lower").to_numpy()
+    common = usual.max(axis=0)
+    for ends in (slice(0, 2), slice(2, 4)):
+        # With marks on both sides, little may be common: then only the size is, and not the place.
+        if common[ends].sum() > 2 / 3:
+            common[ends] = usual[:, ends].sum(axis=1).max() / 2
+    return tuple(common.tolist())
+
+
 def plan_plane(
     collection: Collection,
     plane: str,
@@ -112,7 +125,14 @@ def plan_plane(
             f"{collection.source} has no {plane} images. "
             f"Set planes to what it has: {', '.join(collection.planes)}."
         )
-    boxes = [crop_box(shape, parameters.crop) for shape in images[["height", "width"]].to_numpy()]
+    shapes = images[["height", "width"]].to_numpy().tolist()
+    if parameters.crop:
+        boxes = [crop_box(shape, parameters.crop) for shape in shapes]
+    else:
+        common = common_margins(images)
+        boxes = [
+            box_within(*image, common) for image in zip(shapes, images["margins"], strict=True)
+        ]
     if side:
         own_resolution, reduction = _keeping(side, images, boxes, own_resolution)
         shrink *= reduction

@@ -41,8 +41,8 @@ class OnDisk:
 class FeatureTable:
     """Features with their labels.
 
-    `rows` has species, genus, family, tree, sample and tile, and a column for each plane that
-    names the image. `views` has each plane's features, with NaN where a sample lacks the plane.
+    `rows` has species, genus, family, tree, sample, tile and piece, and a column for each plane
+    that names the image. `views` has each plane's features, NaN where a sample lacks the plane.
     """
 
     rows: pd.DataFrame
@@ -111,6 +111,8 @@ def units(rows: pd.DataFrame, split: str) -> np.ndarray:
             "Fill the manifest's tree column on every row."
         )
     columns = SAMPLE[:2] if split == "trees" else SAMPLE
+    if split != "trees" and "piece" in rows:  # samples that show the same wood are one unit
+        columns = ["species", "piece"]
     return rows.groupby(columns, dropna=False).ngroup().to_numpy()
 
 
@@ -119,7 +121,7 @@ def sample_rows(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The `rows` of a feature table, and a note of the samples that are left out."""
     images = collection.table
-    samples = images[[*SAMPLE, "genus", "family"]].drop_duplicates(SAMPLE)
+    samples = images[[*SAMPLE, "piece", "genus", "family"]].drop_duplicates(SAMPLE)
     for plane in planes:
         names = images.loc[images["plane"] == plane, [*SAMPLE, "name"]]
         samples = samples.merge(names.rename(columns={"name": plane}), "left", SAMPLE)
@@ -134,7 +136,7 @@ def sample_rows(
         )
     tile = pd.DataFrame({"tile": range(np.prod(GRIDS[augment]))})
     rows = samples[usable].sort_values(SAMPLE).merge(tile, "cross")
-    return rows[["species", "genus", "family", "tree", "sample", "tile", *planes]], notes
+    return rows[["species", "genus", "family", "tree", "sample", "tile", "piece", *planes]], notes
 
 
 def feature_table(
