@@ -1,10 +1,12 @@
 """Labels, the audit, the cache of decoded images, and the report."""
 
+import datetime
 import json
 import os
 import shutil
 
 import numpy as np
+import openpyxl
 import pytest
 from PIL import Image
 
@@ -226,3 +228,43 @@ def test_real_collections(shared, name, counts):
     facts = check_collection(shared / "data" / name).as_json()
     assert facts["ok"]
     assert [facts[key] for key in ("images", "samples", "trees", "species")] == counts
+
+
+@pytest.mark.parametrize("void", ["unknown", "?", "#N/A", "NA", "n.a.", "--", "#REF!", "#DIV/0!"])
+def test_a_placeholder_is_missing_in_every_column(manifest, void):
+    lines = ["a.png,A,1,1,F,2", f"b.png,A,{void},{void},{void},{void}", "c.png,B,1,1,F,2"]
+    collection = load_collection(manifest("path,species,tree,sample,family,note", *lines))
+    assert not collection.has_trees and collection.has_families
+    assert collection.table.set_index("name").loc["b.png", ["sample", "note"]].tolist() == [
+        "#1",
+        "",
+    ]
+    assert f"id of {void!r} is read as missing: see b.png (row 3)" in str(collection.problems)
+
+
+@pytest.mark.parametrize(
+    "mangled", ["03-Jan", "Jan-03", "3. Mrz", "1/3/2024", "2024-01-03", "1月3日", "1.23457E+11"]
+)
+def test_an_id_that_a_spreadsheet_has_changed_is_refused(manifest, mangled):
+    with pytest.raises(WoodlibError, match=r"The tree is .* for b.png \(row 3\): a spreadsheet"):
+        load_collection(
+            manifest("path,species,tree", "a.png,A,1-3", f"b.png,A,{mangled}", "c.png,B,1")
+        )
+
+
+@pytest.mark.parametrize("cell", [datetime.date(2024, 1, 3), 12345678901234567])
+def test_a_date_or_a_rounded_number_in_a_workbook_is_refused(picture, tmp_path, cell):
+    workbook = openpyxl.Workbook()
+    for row in [("path", "species", "tree"), ("a.png", "A", cell), ("b.png", "B", cell)]:
+        workbook.active.append(row)
+    picture("a.png"), picture("b.png"), workbook.save(tmp_path / "manifest.xlsx")
+    with pytest.raises(WoodlibError, match=r"a.png \(row 2\).*a spreadsheet has made"):
+        load_collection(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "ids", [("MAR-12", "1-3"), ("NA 1", "#2"), ("12E3", "1.10"), ("2021-05-12", "2021-06-01")]
+)
+def test_ids_that_only_look_odd_are_kept(manifest, ids):
+    path = manifest("path,species,tree", f"a.png,A,{ids[0]}", f"b.png,B,{ids[1]}")
+    assert tuple(load_collection(path).table["tree"]) == ids

@@ -92,6 +92,6 @@ def test_a_cropped_scale_bar_leaves_no_trace(tmp_path):
     plain = np.random.default_rng(0).integers(100, 200, size=(80, 80), dtype="u1")
     marked = plain.copy()
     marked[2:8, :30] = 255
-    collection = write(tmp_path, [plain, marked], [None, None])
-    first, second = METHODS["lpq-rf"].features(collection, QUICK.but(crop="0.1,0,0,0")).X
+    collection = write(tmp_path, [plain, np.sort(plain), marked], [None, None])
+    first, second, _ = METHODS["lpq-rf"].features(collection, QUICK.but(crop="0.1,0,0,0")).X
     assert (first == second).all()

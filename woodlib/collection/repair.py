@@ -95,7 +95,7 @@ def join_copies(
                 between_trees.append((one[:2], " and ".join(names)))
             else:
                 between_samples.append(" and ".join(names))
-    joined = {}
+    joined: dict[tuple[str, str], str] = {}
     for same in sorted(sorted(same) for same in trees.subsets() if len(same) > 1):
         ids = [tree for _, tree in same]
         joined |= dict.fromkeys(same, "+".join(ids))

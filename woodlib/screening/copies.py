@@ -81,8 +81,8 @@ def _likeness(one: np.ndarray, other: np.ndarray, placement: np.ndarray) -> floa
     if abs(np.linalg.det(placement[:, :2])) > 1:  # compare at the coarser of the two scales
         one, other, placement = other, one, cv2.invertAffineTransform(placement)
     size, scale = other.shape[::-1], np.hypot(*placement[0, :2])
-    shared = cv2.warpAffine(np.ones_like(one), placement, size, flags=cv2.INTER_NEAREST)
-    shared = cv2.erode(shared, np.ones((9, 9), np.uint8)) > 0
+    covered = cv2.warpAffine(np.ones_like(one), placement, size, flags=cv2.INTER_NEAREST)
+    shared = cv2.erode(covered, np.ones((9, 9), np.uint8)) > 0
     if shared.sum() < 0.05 * shared.size:
         return 0
     a, b = cv2.warpAffine(_detail(one, 1 / scale), placement, size), _detail(other, 1)

@@ -27,7 +27,7 @@ def wood_box(image: np.ndarray, at_least: Sequence[float] = (0, 0, 0, 0)) -> Box
     >>> image = np.random.default_rng(0).uniform(0.3, 0.7, (200, 300))
     >>> image[180:184, 20:80] = 1
     >>> wood_box(image)
-    (slice(0, 159, None), slice(0, 300, None))
+    (slice(0, 160, None), slice(0, 300, None))
     """
     return box_within(image.shape, find_margins(image), at_least)
 
@@ -116,8 +116,10 @@ def _beside_marks(grey: np.ndarray) -> list[int]:
     wood = darkest - 20, brightest + 20
     rows = _widened(_drawn_edges(grey, length, wood), caption) | _widened(_writing(grey, wood), 4)
     top, bottom = _longest_run(~rows)
+    if not bottom:
+        return [0, len(grey), 0, grey.shape[1]]
     # Rays and fibres are upright lines too, so an upright bar has to be longer.
-    columns = _drawn_edges(cv2.transpose(grey[top:bottom]), 2 * length, wood) if bottom else [False]
+    columns = _drawn_edges(cv2.transpose(grey[top:bottom]), 2 * length, wood)
     return [top, bottom, *_longest_run(~_widened(columns, 2 * caption))]
 
 

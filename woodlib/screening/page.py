@@ -31,6 +31,7 @@ article { flex: 1 1 100%; margin-bottom: 1em }
 .copies article { flex: 0 1 540px }
 article p { margin: 0.3em 0 }
 .group { flex: 1 1 260px; max-width: 540px }
+.group b { display: block; font-size: 14px }
 .row { display: flex; gap: 6px }
 figure { margin: 0; flex: 1; max-width: 260px; font-size: 12px; color: #555 }
 img { width: 100% }

@@ -17,7 +17,7 @@ _SIDE = 400  # at most, at which an image is judged
 
 class Quality(NamedTuple):
     sharpness: float  # fine detail over coarse detail
-    gap: float  # the share of the image that its largest plain patch takes
+    gap: float  # the share of the image that its largest empty patch takes
     reach: float  # the share of the side that this patch spans
 
 
@@ -27,8 +27,8 @@ def measure(image: PlannedImage) -> Quality:
     whole = rescale(whole, min(1, _SIDE / max(whole.shape)))
     soft, softer = (cv2.GaussianBlur(whole, (0, 0), sigma) for sigma in (1, 3))
     fine = cv2.blur(abs(whole - soft), (5, 5))
-    plain = (fine < max(0.01, 0.15 * np.median(fine))).astype(np.uint8)
-    patches = cv2.connectedComponentsWithStats(plain)[2][1:].tolist()
+    empty = (fine < max(0.01, 0.15 * np.median(fine))) & ((soft > 0.85) | (soft < 0.05))
+    patches = cv2.connectedComponentsWithStats(empty.astype(np.uint8))[2][1:].tolist()
     *_, width, height, area = max(patches, key=lambda patch: patch[-1], default=(0, 0, 0))
     reach = max(height / whole.shape[0], width / whole.shape[1])
     return Quality(fine.mean() / (abs(soft - softer).mean() + 1e-6), area / whole.size, reach)
@@ -41,12 +41,13 @@ def faults(images: pd.DataFrame) -> pd.Series:
     by_plane = images.groupby("plane")
     sharp = np.maximum(usual["sharpness"], by_plane["sharpness"].transform("quantile", 0.25))
     gap = np.minimum(usual["gap"], by_plane["gap"].transform("quantile", 0.9))
-    # Along the grain, a vessel too is a gap from edge to edge.
-    is_slit = (images["plane"] == "transverse") & (images["reach"] > 0.7)
+    # Across the grain, only a tear runs from edge to edge. Along it, so does any wide vessel.
+    allowed = np.where(images["reach"] > 0.8, 0.01 + gap / 2, 0.12 + 2 * gap)
+    allowed[images["plane"] != "transverse"] = 0.35
     tests = {
         "blurred": images["sharpness"] < 0.55 * sharp,
         "nearly empty": images["gap"] > 0.5,
-        "torn or partly empty": images["gap"] > np.where(is_slit, 0.01, 0.12) + 2 * gap,
+        "torn or partly empty": images["gap"] > allowed,
     }
     return pd.Series(np.select(list(tests.values()), list(tests), ""), images.index)
 
@@ -55,11 +56,14 @@ def file_traits(images: pd.DataFrame) -> pd.DataFrame:
     """The format, size and JPEG quality of each file."""
     suffixes = images["path"].map(lambda path: Path(path).suffix.lower()[1:])
     formats = suffixes.replace({"jpg": "jpeg", "jfif": "jpeg", "tif": "tiff"}).str.upper()
-    sides = np.sort(images[["height", "width"]].to_numpy()).tolist()
+    short, long = np.sort(images[["height", "width"]].to_numpy()).T
+    sizes = pd.Series([f"{a} × {b}" for a, b in zip(long, short, strict=True)], images.index)
+    areas = np.unique(short * long)  # those within a tenth of each other count as the commonest
+    steps = np.searchsorted(areas[1:][areas[1:] > 1.1 * areas[:-1]], short * long, "right")
     return pd.DataFrame(
         {
             "file format": formats,
-            "image size": [f"{long} × {short}" for short, long in sides],
+            "image size": sizes.groupby(steps).transform(lambda alike: alike.mode()[0]),
             "JPEG quality": images["path"][formats == "JPEG"].map(_jpeg_quality),
         },
         images.index,

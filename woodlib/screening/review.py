@@ -122,7 +122,7 @@ def _ids(collection: Collection) -> Iterator[Finding]:
     trees = images.drop_duplicates(["species", "tree"])
     shared = trees[trees.duplicated("tree", keep=False)]
     # Where trees are numbered within each species, most numbers recur.
-    if shared["tree"].nunique() <= trees["tree"].nunique() / 4:
+    if 2 * len(shared) <= len(trees) and 4 * shared["tree"].nunique() <= trees["tree"].nunique():
         for tree, some in shared.groupby("tree"):
             cause = f"The specimen number {tree} stands under {' and '.join(some['species'])}"
             problem = warning(some["name"].iloc[0], f"{cause}, unlike the others. Check them.")

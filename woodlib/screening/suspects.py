@@ -16,7 +16,7 @@ def judge_labels(features: FeatureTable, parameters: Parameters) -> pd.DataFrame
 
     `rival` is the nearest other species, and `doubt` is the distance to its own species over the
     distance to that one. A species' only tree has nothing of its own to be near, so it is given
-    the distance that the nearer trees have. `right` is the share of its samples named rightly.
+    the distance that trees usually have. `right` is the share of its samples named rightly.
     """
     rows, unit = features.rows, _units(features)
     held = _held_out(features.X, features.y, unit, len(features.planes), parameters)
@@ -27,7 +27,7 @@ def judge_labels(features: FeatureTable, parameters: Parameters) -> pd.DataFrame
     own, others = distances.where(is_own).min(axis=1), distances.mask(is_own).fillna(np.inf)
     return trees.assign(
         rival=others.idxmin(axis=1),
-        doubt=own.fillna(own.quantile(0.25)) / others.min(axis=1).clip(lower=1e-9),
+        doubt=own.fillna(own.median()) / others.min(axis=1).clip(lower=1e-9),
         right=judged["right"].mean().where(own.notna()),
         images=[some[list(features.planes)].stack().dropna().tolist() for _, some in judged],
     ).sort_values("doubt", ascending=False, kind="stable")
