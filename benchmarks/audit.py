@@ -105,14 +105,17 @@ def marks(collection: Collection) -> None:
     names = np.arange(len(part)) % 4
     trees = part.table.groupby(["species", "tree"]).ngroup() % 5
     rows = pd.DataFrame({"species": [f"Name {name}" for name in names], "tree": trees})
+    quick = ONE_CORE.but(codebook_size=100)
     for mark in (bar, field, lens):
         scale = part.table["um_per_px"].median() * np.where((names < 2) & (mark is lens), 1.5, 1)
         with tempfile.TemporaryDirectory() as folder:
-            marked = filed(rows.assign(scale=scale), list(map(mark, greys(part), names)), folder)
+            marked = filed(
+                rows.assign(scale=scale), list(map(mark, greys(part), names.tolist())), folder
+            )
             unaudited = replace(marked, table=marked.table.assign(um_per_px=np.nan))
             before = evaluate(unaudited, "texture", "trees", ONE_CORE.but(crop=(0, 0, 0, 0)))
             after = [
-                f"{method} {evaluate(marked, method, 'trees', ONE_CORE.but(codebook_size=100)).accuracy:.2f}"
+                f"{method} {evaluate(marked, method, 'trees', quick).accuracy:.2f}"
                 for method in ("texture", "lpq-rf", "bof-svm")
             ]
         print(
@@ -145,9 +148,8 @@ def cost(collection: Collection) -> None:
             audit = time.process_time() - start
             for split in ("trees", "samples"):
                 evaluate(loaded, "texture", split, ONE_CORE)
-            print(
-                f"{run} run: audit {audit:.2f} s, texture {time.process_time() - start - audit:.2f} s"
-            )
+            rest = time.process_time() - start - audit
+            print(f"{run} run: audit {audit:.2f} s, texture {rest:.2f} s")
     # Each is a patchwork of the collection's wood, so that they are alike and yet no copies.
     images, rng = [image[:160, :160] for image in greys(collection)], np.random.default_rng(0)
     patches = np.array([image.reshape(4, 40, 4, 40).swapaxes(1, 2) for image in images]).reshape(

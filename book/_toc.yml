@@ -32,6 +32,7 @@ parts:
     chapters:
       - file: book/manual/install
       - file: book/manual/collections
+      - file: book/manual/audit
       - file: book/manual/datasets
       - file: book/manual/simulator
       - file: book/manual/commands

@@ -5,10 +5,11 @@
 # **You will learn**
 #
 # - what to write down about each image, and how a manifest holds it;
+# - what the audit puts right by itself, and what it leaves for you to judge;
 # - how to go from a folder of images to this book, computed on them;
 # - how to run one notebook for several settings, and gather the runs into one figure.
 #
-# **Time:** 45 minutes.
+# **Time:** 60 minutes.
 
 # %% [markdown]
 # Sooner or later the question is no longer whether a method works on some collection, but whether
@@ -37,16 +38,20 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import papermill
 from nbformat.v4 import new_code_cell, new_notebook
 
+from woodlib import Parameters
 from woodlib.book.chapter import open_chapter
 from woodlib.collection import check_collection, draft_manifest, load_collection
 from woodlib.evaluation import evaluate, supported_splits
 from woodlib.plots import theme
+from woodlib.screening.marks import wood_box
+from woodlib.screening.review import review
 from woodlib.simulate import simulated_collection
 
 page = open_chapter("13_your_own_collection", globals())
@@ -145,6 +150,64 @@ page.table(rows.head(4), "manifest", "The first rows of the practice manifest.")
 show(check_collection(manifest).as_text())
 
 # %% [markdown]
+# ## Would the audit notice?
+#
+# A classifier learns whatever tells the species apart, and it need not be wood. The way to learn
+# how far you can trust a check is to plant faults and see which it finds. We take some more
+# **simulated** sections, and plant four that real collections have.
+
+# %%
+sound = simulated_collection(species=4, trees=4, samples=2, size=192, planes="transverse")
+sections = pd.read_csv(sound / "manifest.csv").head(24)  # three species of four trees
+planted = sections[["species", "tree"]].assign(path=[f"{at}.png" for at in sections.index])
+pictures = [cv2.imread(str(sound / path), cv2.IMREAD_GRAYSCALE) for path in sections["path"]]
+
+pictures[2] = cv2.flip(pictures[0], 1)[8:, 8:]  # a mirrored, cropped copy, under another tree
+cv2.rectangle(pictures[8], (12, 168), (80, 172), color=0, thickness=-1)  # a scale bar
+pictures[12] = cv2.GaussianBlur(pictures[12], (0, 0), 2.5)  # out of focus
+planted.loc[[18, 19], ["species", "tree"]] = planted["species"][0], "t9"  # a wrong label
+
+for path, picture in zip(planted["path"], pictures, strict=True):
+    cv2.imwrite(str(work / path), picture)
+planted.to_csv(work / "planted.csv", index=False)
+
+audited = load_collection(work / "planted.csv")
+for problem in audited.problems:
+    show(problem.message)
+
+# %% [markdown]
+# These repairs are made whenever a collection is loaded, by every command and every chapter.
+# Two images of the same wood come from one tree, whatever their labels say, so their trees are
+# held out together. And features are taken only from the box that holds nothing but wood.
+
+# %% tags=["hide-input"]
+shown = {0: "an image", 2: "its copy", 8: "a scale bar", 12: "out of focus", 18: "a wrong label"}
+fig, axes = plt.subplots(1, len(shown), figsize=(theme.WIDTH, 2))
+for ax, (at, title) in zip(axes, shown.items(), strict=True):
+    down, across = wood_box(pictures[at])
+    corner, size = (across.start, down.start), pictures[at][down, across].shape[::-1]
+    ax.imshow(pictures[at], cmap="gray", vmin=0, vmax=255)
+    ax.add_patch(plt.Rectangle(corner, *size, fill=False, color=theme.ORANGE, lw=3))
+    ax.set_title(f"{at}.png\n{title}", size=10)
+    ax.set_axis_off()
+page.figure(fig, "planted", "The planted faults. Each frame holds what is used.", stamp=True)
+
+# %% [markdown]
+# A blurred image or an odd-looking tree may still be rightly labelled, so no program should
+# remove it. `review` holds out each tree in turn, and lists what you should look at. A tree's
+# *doubt* is its distance to its own species, divided by that to the nearest other one.
+
+# %%
+for finding in review(audited, Parameters(n_jobs=parameters.n_jobs)):
+    show(finding.problem)
+
+# %% [markdown]
+# Look for the planted tree, `t9`. A sound tree may be listed too: close relatives look alike, and
+# one wrong label distorts the species that it joins. So work from the top, and check again after
+# each correction. `woodlib check DATA --page audit.html` shows these findings beside their
+# pictures, and [the manual](../book/manual/audit.md) says what the audit cannot see.
+
+# %% [markdown]
 # ## From the manifest to your book
 #
 # In a terminal, the two steps above and the book itself are three commands:
@@ -161,8 +224,8 @@ show(check_collection(manifest).as_text())
 # versions and a fingerprint of the data. Keep that file with whatever you publish.
 #
 # On a large collection, begin with `--chapters 1,7`. Change a
-# [parameter](../book/manual/parameters.md) with `--set`: `--set crop=80,0,0,0` cuts a scale bar off
-# the top. The manual describes [the other forms](../book/manual/collections.md) that a collection
+# [parameter](../book/manual/parameters.md) with `--set`: `--set folds=5` gives five folds.
+# The manual describes [the other forms](../book/manual/collections.md) that a collection
 # can take.
 #
 # ## Does a setting matter?
@@ -274,6 +337,7 @@ if "trees" not in set(sweep["split"]):
 # **What to remember**
 #
 # - Write down the tree of every image when you take it. No software can recover it.
+# - Only wood may earn a score. The audit joins copies and cuts marks; labels are yours to judge.
 # - Draft a manifest, check it, then build the book. Mend the manifest, not the code.
 # - Change settings through parameters, so that each result has a notebook that made it.
 # - Read a difference between settings against its uncertainty, and report every setting you tried.

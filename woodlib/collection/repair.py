@@ -61,7 +61,7 @@ def note_marks(rows: pd.DataFrame, source: Path) -> Iterator[Problem]:
 
 
 def copies_among(rows: pd.DataFrame, n_jobs: int) -> Pairs:
-    """The names of each two images that show the same wood."""
+    """The names of each two images that show the same wood, those of unlike labels first."""
     rows = rows.sort_values("digest")  # so that no label has a say
     digests, sources, names = rows["digest"].tolist(), sources_of(rows), rows["name"].tolist()
     entry = cache.entry("copies", find_copies, digests)
@@ -70,7 +70,12 @@ def copies_among(rows: pd.DataFrame, n_jobs: int) -> Pairs:
         pairs = find_copies(len(rows), sketch_of, n_jobs)
         with suppress(OSError):  # an audit needs no cache
             cache.store(entry, pairs)
-    return sorted((min(names[a], names[b]), max(names[a], names[b])) for a, b in pairs)
+    species, trees = rows["species"].tolist(), rows["tree"].tolist()
+    ranked = sorted(
+        (species[a] == species[b], trees[a] == trees[b], *sorted([names[a], names[b]]))
+        for a, b in pairs
+    )
+    return [(one, other) for *_, one, other in ranked]
 
 
 def join_copies(

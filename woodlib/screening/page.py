@@ -70,7 +70,7 @@ def write_page(report: Report, findings: Sequence[Finding], path: Path) -> None:
             f'<div class="row">{"".join(map(figure, names))}</div></div>'
             for caption, names in finding.pictures.items()
         )
-        message = escape(finding.problem.message)
+        message = "" if finding.topic == "copies" else escape(finding.problem.message)
         return f'<article><p>{message}</p><div class="groups">{groups}</div></article>'
 
     about = f"{collection.source}{' (simulated)' * collection.simulated}: {report.counts}."

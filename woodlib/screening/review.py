@@ -105,13 +105,8 @@ def _images(
 
 def _copies(collection: Collection) -> Iterator[Finding]:
     images = collection.table.set_index("name")
-    species = images["species"].to_dict()
     tree = (images["species"] + (", " + images["tree"]).fillna("")).to_dict()
-    # First those that are errors, then those that joined two trees.
-    for one, other in sorted(
-        collection.copies,
-        key=lambda pair: (species[pair[0]] == species[pair[1]], "+" not in tree[pair[0]]),
-    ):
+    for one, other in collection.copies:
         pictures = {tree[one]: [one]}
         pictures.setdefault(tree[other], []).append(other)
         yield Finding("copies", warning(one, f"It shows the same wood as {other}."), pictures)
