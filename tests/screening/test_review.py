@@ -51,6 +51,7 @@ def test_poor_images_are_named(sections, filed):
         pixels[12][40:150, 20:130].copy(), (55, 55), 54, 235, -1
     )
     cv2.line(pixels[25], (30, 0), (150, 191), 235, 22)
+    pixels[27][:, 60:] = 240
     cv2.circle(pixels[30], (115, 115), 110, 235, -1)
     said = {
         one.problem.path: one.problem.message
@@ -59,9 +60,10 @@ def test_poor_images_are_named(sections, filed):
     faults = dict.fromkeys((0, 1, 2, 9, 20), "blurred") | {
         12: "torn",
         25: "torn",
+        27: "nearly empty",
         30: "nearly empty",
     }
-    assert len(said) == 8 and all(fault in said[f"{at}.png"] for at, fault in faults.items())
+    assert len(said) == 9 and all(fault in said[f"{at}.png"] for at, fault in faults.items())
 
 
 def test_swapped_planes_are_named(wood, tmp_path):
@@ -117,3 +119,9 @@ def test_the_command_writes_its_page_and_lists_the_findings_despite_errors(secti
     assert "no such file" in page.read_text("utf-8")
     with pytest.raises(WoodlibError, match="not an audit's page"):
         write_page(report, [], path)
+
+
+@pytest.mark.parametrize("planes", [["TS", "TS"], ["TS", "RLS"]])
+def test_two_images_are_too_few_to_judge(sections, filed, planes):
+    (found,) = findings(filed(sections.iloc[[0, 31]].assign(plane=planes)), "suspects")
+    assert "No label can be judged" in found.problem.message

@@ -13,7 +13,7 @@ import numpy as np
 from woodlib.images import rescale, stretch
 from woodlib.parallel import run_all
 
-SIDE = 160  # of a sketch: coarse enough to outlast JPEG and resizing
+SIDE = 128  # of a sketch: coarse enough to outlast JPEG and resizing
 KEYPOINTS = 150
 PARTNERS = 4  # nominated by each image
 _TABLES, _BITS, _WINDOW = 12, 32, 2  # of the search for like keypoints

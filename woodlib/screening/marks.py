@@ -5,6 +5,7 @@ it is level, of one grey, and ends from one pixel to the next.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import cv2
@@ -16,20 +17,21 @@ from woodlib.pixels import fractions
 Box = tuple[slice, slice]
 _LARGEST = 1600  # pixels a side; a larger image is reduced first
 _SMALLEST = 48  # in a smaller image, wood cannot be told from a mark
+_JPEG_BLOCK = 8  # pixels, over which an edge leaves ripples
 _PLAIN = 12  # grey levels by which a plain surround may vary
 
 
-def wood_box(image: np.ndarray, at_least: Sequence[float] = (0, 0, 0, 0)) -> Box:
+def wood_box(image: np.ndarray, common: Sequence[float] = (0, 0, 0, 0)) -> Box:
     """The rows and columns of a grey image that hold only wood.
 
-    `at_least` are top, bottom, left and right margins, as fractions, to cut whatever is found.
+    `common` are the top, bottom, left and right fractions that the references all lost.
 
     >>> image = np.random.default_rng(0).uniform(0.3, 0.7, (200, 300))
     >>> image[180:184, 20:80] = 1
     >>> wood_box(image)
     (slice(0, 160, None), slice(0, 300, None))
     """
-    return box_within(image.shape, find_margins(image), at_least)
+    return box_within(image.shape, find_margins(image), common)
 
 
 def box_within(shape: Sequence[int], own: Sequence[float], common: Sequence[float]) -> Box:
@@ -71,7 +73,7 @@ def _inside_border(grey: np.ndarray) -> list[int]:
         # A fibre's lumen can run down a whole edge, but it has noise, and a drawn line has none.
         drawn = [np.ptp(grey.take(end, 1 - axis)) <= 2 for end in (0, -1)]
         cuts = [
-            cut + 8 if cut > 0.04 * side or sure else 0
+            cut + _JPEG_BLOCK if cut > 0.04 * side or sure else 0
             for cut, sure in zip((first, side - last), drawn, strict=True)
         ]
         box += [cuts[0], side - cuts[1]]
@@ -156,21 +158,22 @@ def _drawn_edges(grey: np.ndarray, length: int, wood: tuple[float, float]) -> np
 
 
 def _writing(grey: np.ndarray, wood: tuple[float, float]) -> np.ndarray:
-    """Which rows hold four or more letters in black or white, side by side on one line."""
+    """Which rows hold several letters in black or white, side by side on one line."""
     found = np.zeros(len(grey), bool)
     for ink in (grey <= np.clip(wood[0], 10, 60), grey >= np.clip(wood[1], 180, 245)):
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
+        # Among white lumina or black pores, chance lines up more of them.
+        needed = 3 if np.count_nonzero(ink) < 0.02 * ink.size else 5
+        if not ink.any():
+            continue
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
         left, top, width, height, area = stats.T
         # A letter is made of strokes, so little of it is far from its outline, unlike a lumen.
-        core = np.bincount(
-            labels[cv2.erode(ink.astype(np.uint8), np.ones((4, 4), np.uint8)) > 0],
-            minlength=len(area),
-        )
-        letters = (height >= 7) & (width >= 0.3 * height) & (width <= 1.3 * height)
-        letters &= (area <= 0.7 * width * height) & (core <= area * height / 150)
-        # Among white lumina or black pores, chance lines up more of them.
-        needed = 3 if ink.mean() < 0.02 else 5
-        for line, tall in np.unique(np.c_[top, height][letters], axis=0):
+        inner = cv2.erode(ink.view(np.uint8), np.ones((4, 4), np.uint8)).view(bool)
+        letters = np.bincount(labels[inner], minlength=len(area)) <= area * height / 150
+        letters &= (height >= 7) & (width >= 0.3 * height) & (width <= 1.3 * height)
+        letters &= area <= 0.7 * width * height
+        lines = Counter(zip(top[letters].tolist(), height[letters].tolist(), strict=True))
+        for line, tall in (line for line, count in lines.items() if count >= needed):
             lefts = np.sort(left[letters & (top == line) & (height == tall)])
             if (lefts[needed - 1 :] - lefts[: 1 - needed] <= 1.5 * needed * tall).any():
                 found[max(0, line - tall // 2) : line + 3 * tall // 2] = True

@@ -44,9 +44,10 @@ def faults(images: pd.DataFrame) -> pd.Series:
     # Across the grain, only a tear runs from edge to edge. Along it, so does any wide vessel.
     allowed = np.where(images["reach"] > 0.8, 0.01 + gap / 2, 0.12 + 2 * gap)
     allowed[images["plane"] != "transverse"] = 0.35
+    kept = images["margins"].map(lambda cut: (1 - sum(cut[:2])) * (1 - sum(cut[2:])))
     tests = {
         "blurred": images["sharpness"] < 0.55 * sharp,
-        "nearly empty": images["gap"] > 0.5,
+        "nearly empty": (images["gap"] > 0.5) | (kept < kept.median() / 3),
         "torn or partly empty": images["gap"] > allowed,
     }
     return pd.Series(np.select(list(tests.values()), list(tests), ""), images.index)
