@@ -36,11 +36,16 @@ def test_a_relabelled_tree_is_the_first_suspect(sections, filed):
     assert len(first.pictures) == 3
 
 
-def test_the_only_tree_of_a_name_can_be_a_suspect(sections, filed):
-    rows = sections.copy()
-    rows.loc[[0, 2, 4], ["species", "tree"]] = "Nova species", "stray"
-    said = str([one.problem for one in findings(filed(rows), "suspects")])
-    assert f"Nova species, its only one, looks as much like {rows['species'][1]}" in said
+def test_the_only_tree_of_a_name_can_be_a_suspect(wood, tmp_path):
+    rows = pd.read_csv(wood / "manifest.csv")[["path", "species", "tree", "sample", "plane"]]
+    rows["path"] = [str(wood / path) for path in rows["path"]]
+    true = rows["species"][0]
+    rows.loc[
+        (rows["species"] == true) & (rows["tree"] == "t1") & (rows["sample"] == "s1"), "species"
+    ] = "Nova species"
+    rows.to_csv(tmp_path / "all.csv")
+    said = str([one.problem for one in findings(tmp_path / "all.csv", "suspects")])
+    assert f"Nova species, its only one, looks as much like {true}" in said
 
 
 def test_poor_images_are_named(sections, filed):

@@ -21,6 +21,7 @@ from woodlib.imagefile import SUFFIXES, ImageSource
 from woodlib.images import crop_box
 from woodlib.parallel import run_all
 from woodlib.parameters import Parameters
+from woodlib.screening.scale import stated_scale
 
 FILES = ("vessels.csv", "images.csv", "trees.csv", "outlines")
 _NUMBERS = [name for name in CHARACTERS if name != "porosity"]
@@ -87,7 +88,8 @@ def survey(paths: Sequence[Path], um_per_px: float | None, parameters: Parameter
         raise WoodlibError(f"um_per_px cannot be {um_per_px}. Give a positive number, as in 2.94.")
     rows = [row for path in paths for row in _images_in(path.expanduser(), parameters.out)]
     for number, row in enumerate(rows, 1):
-        row["um_per_px"] = row["um_per_px"] if row.get("um_per_px", 0) > 0 else um_per_px
+        if not row.get("um_per_px", 0) > 0:
+            row["um_per_px"] = um_per_px or stated_scale(row["path"])
         stem = re.sub(r"[^\w-]+", "_", Path(row["name"]).stem)[:50]
         row["outline"] = f"outlines/{number:04}-{stem}.png"  # numbered, as names may repeat
     if parameters.out is None:

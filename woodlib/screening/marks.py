@@ -73,7 +73,7 @@ def _inside_border(grey: np.ndarray) -> list[int]:
         # A fibre's lumen can run down a whole edge, but it has noise, and a drawn line has none.
         drawn = [np.ptp(grey.take(end, 1 - axis)) <= 2 for end in (0, -1)]
         cuts = [
-            cut + _JPEG_BLOCK if cut > 0.04 * side or sure else 0
+            cut + _JPEG_BLOCK if cut > (0 if sure else 0.04 * side) else 0
             for cut, sure in zip((first, side - last), drawn, strict=True)
         ]
         box += [cuts[0], side - cuts[1]]
