@@ -22,6 +22,7 @@ parts:
       - file: notebooks/11_doing_better_on_unseen_trees
       - file: notebooks/12_identifying_with_confidence
       - file: notebooks/13_your_own_collection
+      - file: notebooks/14_measuring_the_anatomy
   - caption: Reference
     chapters:
       - file: book/teaching

@@ -429,6 +429,39 @@ if {"most important", "all codewords"} <= set(named):
     )
 
 # %% [markdown]
+# ### Which codewords lie on vessels?
+#
+# One part of that claim needs neither masks nor names. [Chapter 14](14_measuring_the_anatomy.ipynb)
+# finds the vessels of any cross section. So we can count, on real wood too, how many of a codeword's
+# keypoints lie in a vessel or within their own width of one.
+
+# %%
+found_on = remember(anatomy.on_vessels, keypoints, bag)
+on_vessels = (found_on["on vessels"] / found_on["keypoints"]).dropna()
+
+# %% tags=["hide-input"]
+tallies = {
+    name: (len(some), some.mean(), (some > 0.5).sum())
+    for name, top in lists.items()
+    for some in [on_vessels.reindex(top).dropna()]
+}
+page.table(
+    pd.DataFrame(tallies.values(), list(tallies), ["codewords", "mean share", "mostly on vessels"]),
+    "on_vessels",
+    "The share of a codeword's keypoints that lie on vessels, and how many codewords have most of "
+    "theirs there.",
+    formats=".0%",
+)
+ranked = on_vessels.reindex(important).dropna()
+page.say(
+    "A most important codeword has on average **{top:.0%}** of its keypoints on vessels, and any "
+    "codeword {every:.0%}. Among the most important, these lie mostly on vessels: {which}.",
+    top=ranked.mean(),
+    every=on_vessels.mean(),
+    which=ranked.index[ranked > 0.5],
+)
+
+# %% [markdown]
 # ## Would another seed tell the same story?
 #
 # Chance entered twice: in the forest, and in the codebook. Before we read anatomy into a top twenty,

@@ -297,9 +297,11 @@ page.say(
 # %% [markdown]
 # ## Every method under every split
 #
-# One more method can join in. `deep` replaces steps 2, 4 and 5 by DINOv2, a neural network that was
+# More methods can join in. `deep` replaces steps 2, 4 and 5 by DINOv2, a neural network that was
 # trained on everyday photographs and is not trained any further here. LDA works on what four of its
 # layers see.
+#
+# `anatomy` and `combined` measure the vessels, as [chapter 14](14_measuring_the_anatomy.ipynb) shows.
 #
 # Each method keeps the settings and folds of its own chapter. `lpq-concat` and `mvrf` use every
 # plane, and the others one; `texture` is shown both ways if there are several.
@@ -320,7 +322,7 @@ for name, method in methods.items():
         left_out.setdefault(fault, []).append(name)
         continue
     splits = [strictest, *(one for one in others if not (slow and one == "tiles"))]
-    with page.if_supported():  # a codebook needs keypoints, and LDA two images of a species
+    with page.if_supported():  # a method may find no keypoints, or no vessels
         scored = same_rows([evaluate(collection, method, one, settings) for one in splits])
         results |= {(name, one.split): one for one in scored}
 

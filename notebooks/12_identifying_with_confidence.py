@@ -6,9 +6,10 @@
 #
 # - check whether a model's confidence is deserved, and mend it with a temperature;
 # - give a set of candidates that holds the true species as often as you ask;
-# - flag pictures that are unlike the references, and say what such a flag can miss.
+# - flag pictures that are unlike the references, and say what such a flag can miss;
+# - allow for species that the model lacks, and test a claim.
 #
-# **Time:** 60 minutes.
+# **Time:** 90 minutes.
 
 # %% tags=["parameters"]
 # Parameters: None means the default. A relative path starts in this notebook's folder in
@@ -40,7 +41,7 @@ from woodlib.book.results import say_splits
 from woodlib.cache import remember
 from woodlib.evaluation import make_folds, supported_splits
 from woodlib.features.evidence import jpeg
-from woodlib.identifier.training import held_out_distances
+from woodlib.identifier.trials import held_out_distances
 from woodlib.images import blur, rescale
 from woodlib.methods import METHODS
 from woodlib.models.calibration import unit_weights
@@ -86,7 +87,7 @@ for train, test in outer_folds:
     page.needs(
         len(inner) > 0, "With one image of each species in training, none is left to calibrate on."
     )
-    held = held_out_distances(known, model, inner[0], parameters)
+    held, _ = held_out_distances(known, model, inner[0], parameters)
     spare = ~np.isnan(held[:, 0])  # a species with one tree has none to hold out
     fitted = clone(model).fit(known.X, known.y, known.groups(inner[0]))
     trials.append(
@@ -233,7 +234,7 @@ page.say(
 # ## All in one: the identifier
 #
 # `Identifier.train` takes all these steps, and keeps the result in one object that can be saved. Here
-# is one for each trial, made of our model.
+# is one for each trial, made of our model. It leads with a **verdict**, which we come to below.
 
 
 # %%
@@ -252,7 +253,9 @@ def ask(identifier, images, camera=None):
         answer=answers,
         predicted=[answer.candidates[0].species for answer in answers],
         confidence=[answer.candidates[0].probability for answer in answers],
-        covered=[name in one.set for name, one in zip(images.table["species"], answers, strict=True)],
+        covered=[
+            name in one.set for name, one in zip(images.table["species"], answers, strict=True)
+        ],
         flagged=[answer.unfamiliar for answer in answers],
         strangeness=[answer.strangeness for answer in answers],
         **{"set size": [len(answer.set) for answer in answers]},
@@ -354,8 +357,117 @@ for name, pixels in no_wood.items():
 
 # %% [markdown]
 # The flag does not mend a wrong answer. For a new camera the remedy is to add references that were
-# taken with it. [The manual](../book/manual/identifier.md) shows how to train, save and use an
-# identifier from the command line.
+# taken with it.
+#
+# ## A species that the model lacks
+#
+# The plank may be of a species that nobody gave the model. Its chances then add up to one all the same,
+# and are all wrong. Let us take some species out, each in turn, and show them to the model that is left.
+# This time we ask as a laboratory would: one question for each tree, with all its images.
+
+# %%
+page.needs("trees", "A verdict promises an error rate, and only new trees can measure that.")
+
+
+def by_tree(identifier, images):
+    """For each tree: the identifier, the true labels, the sightings, and the answer."""
+    scales = images.table["um_per_px"].tolist() if images.has_resolution else None
+    sightings = identifier.look(images.sources(), None, scales, parameters.n_jobs)
+    for rows in images.table.groupby(["species", "tree"]).indices.values():
+        seen = [sightings[row] for row in rows]
+        yield identifier, images.table.iloc[rows[0]], seen, identifier.answer(seen)
+
+
+page.needs(len(names) > 2, "This needs three species.")
+left_out = names[:: -(-len(names) // 3)]  # three of them; try all, if you can wait
+
+cases = {"held": [], "absent": []}
+for one, (_, test) in zip(identifiers, outer_folds, strict=True):
+    cases["held"] += by_tree(one, part(test))
+for name in left_out:
+    is_stranger = collection.table["species"] == name
+    unaware = remember(Identifier.train, collection.subset(~is_stranger), method, parameters)
+    cases["absent"] += by_tree(unaware, collection.subset(is_stranger))
+
+# %% [markdown]
+# The chances compare the species with each other. A verdict asks more: does the best one stand out?
+# A taxon's **misfit** is the distance to it, over the mean distance to the five nearest species outside
+# it. In training, the identifier leaves out whole species and genera, just as we did, and notes how
+# small a misfit such impostors reach. It gives a name only below that: for a species, else a genus,
+# else a family. Where its references are too few for such trials, it gives none.
+
+
+# %%
+def outcome(labels, answer):
+    rank, name = answer.verdict.rank, answer.verdict.name
+    return "no verdict" if not rank else f"true {rank}" if labels[rank] == name else "false"
+
+
+def sure_and_wrong(labels, answer):
+    best = answer.candidates[0]
+    return best.probability >= 0.5 and best.species != labels["species"] and not answer.unfamiliar
+
+
+verdicts = pd.DataFrame(
+    [
+        (case, outcome(labels, answer), sure_and_wrong(labels, answer))
+        for case, some in cases.items()
+        for _, labels, _, answer in some
+    ],
+    columns=["the species is", "verdict", "sure and wrong"],
+)
+
+# %% tags=["hide-input"]
+order = ["true species", "true genus", "true family", "no verdict", "false"]
+counts = pd.crosstab(verdicts["the species is"], verdicts["verdict"])
+page.table(
+    counts.reindex(index=list(cases), columns=order, fill_value=0),
+    "verdicts",
+    "The verdicts on unseen {groups}: of species that the model holds, and of {absent:species}, each "
+    "left out of training.",
+    absent=left_out,
+)
+absent = verdicts[verdicts["the species is"] == "absent"]
+page.say(
+    "Of the {n:#group} of absent species, **{sure}** got a wrong species with a chance of 50% or more "
+    "and no flag. The verdict was false for **{false}**.",
+    n=len(absent),
+    sure=absent["sure and wrong"].sum(),
+    false=(absent["verdict"] == "false").sum(),
+)
+
+# %% [markdown]
+# ## The papers say that it is beech
+#
+# The usual question at a border is not which species a plank is, but whether it is what its papers say.
+# That is easier, since one name must be refuted and none need be found. A **claim** is *inconsistent*
+# if its misfit is above what true claims reach. It is *consistent* if it is not, and the verdict names
+# its genus. Otherwise the identifier *cannot tell*. We try every claim on every tree.
+
+# %%
+tried = []
+for one, labels, seen, _ in cases["held"]:
+    for name, genus in zip(one.species, one.genera, strict=True):
+        kind = "false, same genus" if genus == labels["genus"] else "false, another genus"
+        kind = "true" if name == labels["species"] else kind
+        tried.append((kind, one.answer(seen, claim=name).claim.result))
+claims = pd.DataFrame(tried, columns=["the claim is", "result"])
+
+# %% tags=["hide-input"]
+found = pd.crosstab(claims["the claim is"], claims["result"], normalize="index")
+found = found.reindex(columns=["consistent", "cannot tell", "inconsistent"], fill_value=0.0)
+page.table(
+    found[::-1].assign(claims=claims["the claim is"].value_counts()),
+    "claims",
+    "What the identifier says of claims about {n:#group} that it had not seen.",
+    formats=".0%",
+    n=len(cases["held"]),
+)
+
+# %% [markdown]
+# *Consistent* does not mean proved. Close relatives pass for each other, for anatomists too. So an
+# answer lists the other species that would fit. [The manual](../book/manual/identifier.md) shows how to
+# run a whole batch from a spreadsheet, and how to get a report that a customs officer can read.
 
 # %% [markdown] tags=["remember"]
 # **What to remember**
@@ -364,6 +476,8 @@ for name, pixels in no_wood.items():
 # - A temperature changes the confidence, and never the ranking.
 # - A conformal set keeps its promise only for wood and pictures like the held-out ones.
 # - A flag needs evidence of its own, and an answer that is not flagged can still be wrong.
+# - Chances hold only among the species that the model has. To allow for others, try it on some.
+# - To refute a claim takes less evidence than to name the wood.
 
 # %% [markdown]
 # ## Exercises
@@ -382,32 +496,37 @@ page.table(
     "Deciding only the surer images.",
     formats=".0%",
 )
+short = [limit for limit, _, right in rows if right < limit]
+page.say(
+    "At a limit of {short:.0%}, fewer answers were right than the limit says. So on these images, the "
+    "laboratory could not count on the error rate that it chose."
+    if short
+    else "At every limit that any image reached, the answers were right at least as often as it says. "
+    "So on these images, the laboratory could choose its error rate.",
+    short=short,
+)
 
 # %% [markdown] tags=["solution"]
 # <details class='folded'><summary>Solution</summary>
 #
-# If the model is calibrated, the images above a limit are right at least as often as the limit says.
-# So the laboratory can choose its error rate, and the table shows the price in work. Where the last
-# column falls short of the first, the model is too sure for this data, or the images are too few to
-# tell.
+# If the model is calibrated, the images above a limit are right at least as often as the limit says,
+# and the table shows the price in work. Where the last column falls short of the first, the model is too
+# sure for this data, or the images are too few to tell.
 #
 # </details>
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 12.2.** Train an identifier without the first species, and show it that species. How often
-# is it flagged? Why is a missing species harder to notice than a blank image?
+# **Exercise 12.2.** Show the last `unaware` identifier the images of the species that it lacks. How often
+# are they flagged? Why is a missing species harder to notice than a blank image?
 
 # %% tags=["solution"]
 # Solution
-page.needs(len(collection.species) > 2, "This needs three species.")
-is_stranger = collection.table["species"] == collection.species[0]
-unaware = remember(Identifier.train, collection.subset(~is_stranger), method, parameters)
 told = ask(unaware, collection.subset(is_stranger))
 page.say(
     "Of {n:#image} of {name:species}, **{flagged:.0%}** were flagged. The commonest best "
     "candidate was {guess:species}.",
     n=len(told),
-    name=collection.species[0],
+    name=left_out[-1],
     flagged=told["flagged"].mean(),
     guess=told["predicted"].mode()[0],
 )
@@ -416,7 +535,7 @@ page.say(
 # <details class='folded'><summary>Solution</summary>
 #
 # The limits must let new trees of known species through. A missing species that differs from a known
-# one by no more than its trees differ among themselves passes too. An identifier can only choose among
-# the species that it was given, so the references must include the look-alikes.
+# one by no more than its trees differ among themselves passes too. That is why a verdict needs limits of
+# its own, and why the references should include the look-alikes.
 #
 # </details>

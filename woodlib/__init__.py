@@ -23,6 +23,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("woodlib")
     if name not in _HOMES:
         raise AttributeError(f"module 'woodlib' has no attribute {name!r}")
     return getattr(import_module(f"woodlib.{_HOMES[name]}"), name)

@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+import woodlib
 from woodlib.commands import book, collection, evaluate, identifier, measure
 from woodlib.errors import WoodlibError, is_out_of_memory
 
@@ -24,12 +26,28 @@ for command in (
     evaluate.evaluate,
     identifier.train,
     identifier.identify,
+    identifier.info,
     collection.simulate,
     collection.fetch,
     book.students,
     book.sources,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"woodlib {woodlib.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show woodlib's version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -52,6 +52,25 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         safe.to_csv(draft, index=False, encoding="utf-8")
 
 
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """As `write_csv`, or as a workbook if `path` ends in .xlsx."""
+    if path.suffix.lower() != ".xlsx":
+        return write_csv(table, path)
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    workbook = openpyxl.Workbook()
+    sheet = workbook.worksheets[0]
+    for row, values in enumerate([table.columns, *table.astype(object).to_numpy()], 1):
+        for column, value in enumerate(values, 1):
+            if isinstance(value, str):  # typed as text, so that =1+1 and #N/A stay what they are
+                sheet.cell(row, column, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)).data_type = "s"
+            elif value == value:
+                sheet.cell(row, column, value)
+    with atomic(path) as draft:
+        workbook.save(draft)
+
+
 @contextmanager
 def publishing(out: Path, names: Iterable[str]) -> Iterator[Path]:
     """An empty folder to fill with the files and folders `names`, to replace those in `out`.

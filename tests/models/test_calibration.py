@@ -17,7 +17,7 @@ def test_on_fresh_rows_confidence_coverage_and_false_alarms_are_as_promised(leve
     probabilities, in_set, strangeness = calibrate(*draw(3000, 0), np.arange(3000) // 10).judge(
         distances, level
     )
-    familiar, right = strangeness <= 1, probabilities.argmax(axis=1) == species
+    familiar, right = strangeness.max(axis=1) <= 1, probabilities.argmax(axis=1) == species
     assert probabilities.max(axis=1)[familiar].mean() == pytest.approx(right.mean(), abs=0.04)
     assert level - 0.02 < in_set[np.arange(1500), species].mean() < level + 0.06
     assert 1 - familiar.mean() == pytest.approx(0.07, abs=0.025)

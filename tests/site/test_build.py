@@ -14,7 +14,7 @@ from woodlib.site.sources import copy_sources
 TOC = """format: jb-book
 root: book/front
 parts:
-- chapters: [file: notebooks/02_other, file: notebooks/14_brightness]
+- chapters: [file: notebooks/02_other, file: notebooks/15_brightness]
 """
 PARAMETERS = '# %% tags=["parameters"]\ndata = None\n# %%\n'
 
@@ -23,9 +23,9 @@ PARAMETERS = '# %% tags=["parameters"]\ndata = None\n# %%\n'
 def sources(tmp_path_factory, example_chapter):
     folder = copy_sources(tmp_path_factory.mktemp("sources"))
     (folder / "book/_toc.yml").write_text(TOC)
-    (folder / "book/front.md").write_text("# A\n```{chapter-figure} 14_brightness brightness\n```")
+    (folder / "book/front.md").write_text("# A\n```{chapter-figure} 15_brightness brightness\n```")
     linked = example_chapter.replace("02_preparing_images.ipynb", "02_other.ipynb#section")
-    (folder / "notebooks/14_brightness.py").write_text(linked, "utf-8")
+    (folder / "notebooks/15_brightness.py").write_text(linked, "utf-8")
     return folder
 
 
@@ -46,7 +46,7 @@ def built(sources, awkward, tmp_path_factory):
         patch.setenv("HOME", str(home))
         patch.setenv("JUPYTER_PATH", str(home / "jupyter"))
         patch.chdir(awkward.parent)
-        front = build_book(Parameters(data=awkward.name, out=out, seed=5), "14", sources)
+        front = build_book(Parameters(data=awkward.name, out=out, seed=5), "15", sources)
     assert front == out / "html/index.html"
     assert (files(home), files(sources), files(awkward)) == before
     return out
@@ -57,17 +57,17 @@ def page(out, name):
 
 
 def test_the_page_shows_names_as_text_and_folds_the_solution(built, awkward):
-    article = page(built, "notebooks/14_brightness.html")
+    article = page(built, "notebooks/15_brightness.html")
     names = [name.text for name in article.table.find_all("i")]
     assert sorted(names) == load_collection(awkward).species
     assert not article.select(".cell script")
     (solution,) = article.select("details.solution:not([open])")
-    assert "Table 14.2." in solution.text and "badly lit" in solution.text
-    assert "Exercise 14.1." not in solution.text
+    assert "Table 15.2." in solution.text and "badly lit" in solution.text
+    assert "Exercise 15.1." not in solution.text
 
 
 def test_other_pages_borrow_a_figure_or_say_that_they_were_not_run(built):
-    assert "Figure 14.1." in page(built, "book/front.html").figcaption.text
+    assert "Figure 15.1." in page(built, "book/front.html").figcaption.text
     assert "not run in this build" in page(built, "notebooks/02_other.html").text
 
 
@@ -75,14 +75,14 @@ def test_the_build_keeps_its_results_and_a_record(built, awkward):
     record = json.loads((built / "build.json").read_text("utf-8"))
     assert record["collection"]["fingerprint"] == load_collection(awkward).fingerprint
     assert (record["parameters"]["seed"], record["parameters"]["data"]) == (5, str(awkward))
-    assert set(record["seconds"]) == {"14_brightness", "site"} and "numpy" in record["versions"]
-    assert (built / "figures/14_brightness/brightness.png").is_file()
-    assert (built / "tables/14_brightness/medians.csv").is_file()
+    assert set(record["seconds"]) == {"15_brightness", "site"} and "numpy" in record["versions"]
+    assert (built / "figures/15_brightness/brightness.png").is_file()
+    assert (built / "tables/15_brightness/medians.csv").is_file()
     assert not (built / "work").exists()
 
 
 def test_a_kept_notebook_can_be_rerun_and_the_site_names_no_local_folder(built, awkward):
-    notebook = nbformat.read(built / "notebooks/14_brightness.ipynb", 4)
+    notebook = nbformat.read(built / "notebooks/15_brightness.ipynb", 4)
     (cell,) = (cell for cell in notebook.cells if "injected-parameters" in cell.metadata.tags)
     settings = {}
     exec(cell.source, settings)
@@ -110,7 +110,7 @@ def test_a_failure_names_the_chapter_stops_the_rest_and_keeps_the_site(
     broken, finished = copy_sources(tmp_path / "broken", sources), tmp_path / "finished"
     (broken / "notebooks/02_other.py").write_text(PARAMETERS + code)
     slow = f"import time; time.sleep(120); open({str(finished)!r}, 'w')"
-    (broken / "notebooks/14_brightness.py").write_text(PARAMETERS + slow)
+    (broken / "notebooks/15_brightness.py").write_text(PARAMETERS + slow)
     before = files(built)
     with pytest.raises(WoodlibError, match=f"(?s)Chapter 02_other failed.*{cause}"):
         build_book(Parameters(data=awkward, out=built, n_jobs=2), None, broken)
@@ -139,7 +139,7 @@ def test_a_fault_in_the_site_fails_a_whole_build(sources, awkward, tmp_path, par
 @pytest.mark.parametrize(
     ("settings", "chapters", "message"),
     [
-        ({}, "14,99", "no chapter '99'. Choose from 2, 14"),
+        ({}, "15,99", "no chapter '99'. Choose from 2, 15"),
         ({}, "", "no chapter ''"),
         ({}, [2], "02_other.py is missing"),
         ({"data": "nowhere"}, [14], "nowhere"),

@@ -1,5 +1,7 @@
 """The `anatomy` features: a few dozen measurements, on scales where trees vary about evenly."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,13 @@ NAMES = (
     *("far diagonal pattern", "far tangential pattern"),
     *("sheath", "other wide cells", "parenchyma", "bands"),
 )
+CHARACTERS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
+    "Mean vessel diameter (µm)": ("mean diameter", np.exp),
+    "Widest vessels (µm)": ("earlywood", np.exp),
+    "Vessels per mm²": ("density", np.exp),
+    "Vessels' share of the area (%)": ("vessel fraction", lambda value: 100 * np.exp(value)),
+    "Solitary vessels (%)": ("solitary", lambda value: 100 * value**2),
+}
 
 
 def anatomy(image: np.ndarray, um_per_px: float | None) -> np.ndarray:
@@ -33,6 +42,12 @@ def anatomy(image: np.ndarray, um_per_px: float | None) -> np.ndarray:
     section, vessels = found.section, found.vessels
     parts = _sizes(section, vessels), _grouping(vessels), _pattern(section), _tissue(section)
     return np.concatenate(parts, dtype=np.float32)
+
+
+def characters_of(features: np.ndarray) -> np.ndarray:
+    """The `CHARACTERS` among the last axis of some features, in their own units again."""
+    columns = [undo(features[..., NAMES.index(name)]) for name, undo in CHARACTERS.values()]
+    return np.stack(columns, axis=-1)
 
 
 def _sizes(section: Section, vessels: Vessels) -> list[float]:

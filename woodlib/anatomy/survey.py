@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from woodlib.anatomy.characters import Vessels, iawa_numbers
-from woodlib.anatomy.measurement import CHARACTERS, Anatomy, measure
+from woodlib.anatomy.measurement import CHARACTERS, measure
+from woodlib.anatomy.outlines import outlined
 from woodlib.collection.folder import list_images, manifest_in
 from woodlib.collection.load import TRUE, list_collection
 from woodlib.errors import WoodlibError
@@ -141,23 +142,6 @@ def _measure_one(
         x=found.vessels.x + across.start, y=found.vessels.y + down.start
     )
     return {"path": row["name"], **labels, **found.as_dict()}, vessels
-
-
-def outlined(rgb: np.ndarray, found: Anatomy) -> np.ndarray:
-    """The picture at the working scale: rays in green, vessels in blue, or orange if cut."""
-    if not (section := found.section):
-        return rgb
-    picture = cv2.resize(rgb, section.even.shape[::-1], interpolation=cv2.INTER_AREA)
-    picture[section.in_ray] = 0.7 * picture[section.in_ray] + (0, 70, 0)
-    labels, cross = (
-        section.labels.astype(np.float32),
-        cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)),
-    )
-    rim = section.in_vessel & (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cross) > 0)
-    picture[rim] = np.where(
-        section.lumens.cut[section.labels[rim], None], (255, 130, 0), (0, 60, 255)
-    )
-    return picture
 
 
 def _spaced(numbers: list[int] | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from woodlib.anatomy import measure
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.features.codebook import BagOfFeatures
 from woodlib.features.patches import centres
@@ -17,6 +18,7 @@ TISSUE_TERMS = {"V": "vessel", "WF": "fibre", "R": "ray", "AP": "axial parenchym
 GENERAL = "general"
 USUAL = 2 / 3  # a codeword is named for the tissues that more than this share of it touches
 MOST_MASKS = 200
+MOST_MEASURED = 100
 
 _AROUND = np.array([0, *np.exp(2j * np.pi * np.arange(8) / 8)])  # a centre, and a ring round it
 
@@ -52,14 +54,17 @@ def touched(mask: Mask, xy: np.ndarray, diameters: np.ndarray) -> np.ndarray:
 
     The reach is one diameter, so a keypoint on a cell corner touches the cells that meet there.
     """
-    points = (xy[:, 0] + 1j * xy[:, 1])[:, None] + diameters[:, None] * _AROUND
-    height, width = mask.tissue.shape
-    rows = points.imag.round().astype(int).clip(0, height - 1)
-    columns = points.real.round().astype(int).clip(0, width - 1)
+    rows, columns = _reach(mask.tissue.shape, xy, diameters)
     lumen = mask.part[rows[:, 0], columns[:, 0]] == PARTS.index("lumen")
     around = mask.tissue[rows, columns]
     near = [(around == TISSUES.index(name)).any(axis=1) for name in TISSUE_TERMS.values()]
     return np.column_stack([lumen, *near])
+
+
+def _reach(shape: tuple[int, ...], xy: np.ndarray, diameters: np.ndarray) -> tuple[np.ndarray, ...]:
+    points = (xy[:, 0] + 1j * xy[:, 1])[:, None] + diameters[:, None] * _AROUND
+    axes = zip((points.imag, points.real), shape, strict=True)
+    return tuple(along.round().astype(int).clip(0, side - 1) for along, side in axes)
 
 
 def labels_from_masks(keypoints: FeatureTable, bag: BagOfFeatures) -> pd.Series:
@@ -89,6 +94,26 @@ def labels_from_masks(keypoints: FeatureTable, bag: BagOfFeatures) -> pd.Series:
         tissues = [term for term, share in zip(TISSUE_TERMS, near, strict=True) if share > USUAL]
         labels[codeword] = label("CL" if lumen > 0.5 else "CC", tissues)
     return pd.Series(labels, dtype=object)
+
+
+def on_vessels(keypoints: FeatureTable, bag: BagOfFeatures) -> pd.DataFrame:
+    """For each codeword: its `keypoints` in up to `MOST_MEASURED` images, and those `on vessels`.
+
+    A keypoint is on a vessel that `measure` found, if that is within its reach.
+    """
+    plane, counts = keypoints.planes[0], np.zeros((bag.codebook_size, 2), int)
+    um_per_px = keypoints.resolution[plane] if plane == "transverse" else None
+    for row in range(0, len(keypoints.rows), -(-len(keypoints.rows) // MOST_MEASURED)):
+        if (found := measure(keypoints.tile(row), um_per_px)).vessel_diameter:
+            points, inside = keypoints.X[row].load(), found.vessel_labels() > 0
+            reach = _reach(inside.shape, centres(points.places), points.places[:, 2])
+            on = inside[reach].any(axis=1)
+            np.add.at(counts, bag.codewords(points), np.column_stack([np.ones_like(on), on]))
+    if not counts.any():
+        raise Unsupported(
+            "No vessels can be found: that takes transverse micrographs with a scale."
+        )
+    return pd.DataFrame(counts, columns=["keypoints", "on vessels"])
 
 
 def term_shares(labels: Mapping[str, pd.Series]) -> pd.DataFrame:

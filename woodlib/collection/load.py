@@ -26,7 +26,7 @@ def load_collection(
     One `WoodlibError` lists every error. Warnings are kept in the collection's `problems`.
     """
     report = check_collection(data, family=family, n_jobs=n_jobs)
-    _raise_errors(report.collection.problems, report.collection.source)
+    raise_errors(report.collection.problems, report.collection.source)
     return report.collection
 
 
@@ -34,11 +34,11 @@ def list_collection(data: str | os.PathLike[str]) -> pd.DataFrame:
     """The labelled rows of DATA in its own order, with no image decoded, audited or left out."""
     source = Path(data).expanduser().absolute()
     rows, _, problems = _listed(source, None)
-    _raise_errors(problems, source)
+    raise_errors(problems, source)
     return rows.reset_index(drop=True)
 
 
-def _raise_errors(problems: Iterable[Problem], source: Path) -> None:
+def raise_errors(problems: Iterable[Problem], source: Path) -> None:
     errors = errors_in(problems)
     if len(errors) > 1:
         lines = "".join(f"\n- {problem}" for problem in errors)

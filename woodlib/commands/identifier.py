@@ -1,18 +1,21 @@
 """The commands that train an identifier and use it."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from woodlib.commands import options
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file from `woodlib train`.")]
 
 
 def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    method: Annotated[str, Option(metavar="M", help="texture or deep.")] = "texture",
+    method: Annotated[str, Option(metavar="M", help="combined, texture or deep.")] = "combined",
     family: options.Family = None,
     planes: options.Planes = None,
     resolution: options.Resolution = None,
@@ -35,8 +38,20 @@ def train(
 
 
 def identify(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from `woodlib train`.")],
-    images: Annotated[list[str], Argument(metavar="IMAGE...", help="The images to identify.")],
+    model: Model,
+    images: Annotated[
+        list[str],
+        Argument(
+            metavar="IMAGE...", help="Images, a folder of them, or a manifest with a path column."
+        ),
+    ],
+    claim: Annotated[
+        str | None, Option(metavar="NAME", help="A species or a genus that the wood is said to be.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="Write a row for each specimen, as .csv or .xlsx."),
+    ] = None,
     together: Annotated[
         bool, Option("--together", help="Give one answer: the images show one specimen.")
     ] = False,
@@ -52,7 +67,8 @@ def identify(
         list[float] | None,
         Option(
             metavar="X",
-            help="µm per pixel: once for all images, or once for each. Default: the references'.",
+            help="µm per pixel: once for all images, or once for each. Default: what the file "
+            "states, or else the references'.",
         ),
     ] = None,
     level: Annotated[
@@ -60,28 +76,48 @@ def identify(
     ] = 0.9,
     page: Annotated[
         Path | None,
-        Option(metavar="HTML", help="Write a page that shows the nearest references."),
+        Option(metavar="HTML", help="Write a case report, for the screen or for print."),
     ] = None,
     n_jobs: options.NJobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Name the species of images, or say that they are unfamiliar.
+    """Name wood as far as the evidence goes, and test a claim. Exits with 1 for a bad image.
 
-    Example: woodlib identify model.zip slide.png --um-per-px 2.94 --page answer.html
+    Example: woodlib identify model.zip slide.png --um-per-px 2.94 --claim Fagus --page case.html
     """
     workers = options.parameters_among(locals()).n_jobs
-    from woodlib.identifier import Identifier
-    from woodlib.identifier.page import check_replaceable, write_page
+    from woodlib.identifier import Identifier, batch
+    from woodlib.identifier import page as report
 
     if page:
-        check_replaceable(page)
+        report.check_replaceable(page)
+    if out:
+        from woodlib.identifier import sheets  # which needs pandas, and so a while
+
+        sheets.check_replaceable(out)
     identifier = Identifier.load(model)
-    seen = identifier.look(images, plane, um_per_px, workers)
-    answers = [identifier.answer(some, level) for some in ([seen] if together else zip(seen))]
+    specimens = batch.gather(images, plane, um_per_px, claim, together)
+    cases = batch.judge(identifier, specimens, level, workers)
+    if out:
+        sheets.write_answers(cases, out)
     if page:
-        write_page(identifier, answers, page)
+        report.write_page(identifier, model, cases, page)
     if as_json:
-        print(json.dumps([answer.as_json() for answer in answers], indent=2))
+        print(json.dumps([case.as_json() for case in cases], indent=2))
     else:
-        notes = dict.fromkeys(f"- {note}" for answer in answers for note in answer.notes)
-        print("\n\n".join([*(answer.as_text() for answer in answers), "\n".join(notes)]).rstrip())
+        notes = dict.fromkeys(f"- {note}" for case in cases for note in case.as_json()["notes"])
+        print("\n\n".join([*(case.as_text() for case in cases), "\n".join(notes)]).strip())
+    if errors := [error for case in cases for error in case.errors]:
+        print("Error: " + "\n".join(errors), file=sys.stderr)
+        raise Exit(1)
+
+
+def info(model: Model, as_json: options.Json = False) -> None:
+    """Say what a model holds, when and from what it was made, and how it scored.
+
+    Example: woodlib info model.zip
+    """
+    from woodlib.identifier import Identifier
+
+    identifier = Identifier.load(model)
+    print(json.dumps(identifier.info(), indent=2) if as_json else identifier.info_text())

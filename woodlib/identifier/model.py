@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property, partial
-from itertools import compress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,21 +13,20 @@ import numpy as np
 
 from woodlib.errors import WoodlibError, some_of
 from woodlib.features import deep
-from woodlib.features.evidence import evidence
-from woodlib.identifier import storage
-from woodlib.identifier.answer import Answer, Candidate, Taxon
-from woodlib.identifier.view import Sighting, Steps, View, prepare, thumbnail
-from woodlib.imagefile import ImageSource, memory_for
-from woodlib.methods import IDENTIFYING, METHODS, Method
-from woodlib.models.calibration import Calibration, Verdict, situation
-from woodlib.models.gaussians import Gaussians, pooled
+from woodlib.identifier import judging, storage
+from woodlib.identifier.answer import Answer
+from woodlib.identifier.looking import Image, Query, sight_or_fault
+from woodlib.identifier.verdict import RANKS, Limits, Taxa, numbered
+from woodlib.identifier.view import Sighting, View
+from woodlib.imagefile import ImageSource
+from woodlib.methods import DEFAULT, IDENTIFYING, METHODS, Method
+from woodlib.models.calibration import Calibration
+from woodlib.models.gaussians import Gaussians
 from woodlib.parallel import run_all
 from woodlib.parameters import Parameters
 
 if TYPE_CHECKING:
     from woodlib.collection import Collection
-
-Image = str | os.PathLike[str] | ImageSource | np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,15 +46,18 @@ class Identifier:
     score: dict[str, Any]  # as `woodlib evaluate --json` gives it
     views: dict[str, View]  # by plane
     calibrations: dict[str, Calibration]  # by `situation`
+    # Format 1 has neither of these.
+    limits: dict[str, Limits] = field(default_factory=dict)  # by `situation`
+    made: dict[str, Any] = field(default_factory=dict)  # when, by what, and from what
 
     @classmethod
     def train(
         cls,
         data: Collection | str | os.PathLike[str],
-        method: str | Method = "texture",
+        method: str | Method = DEFAULT,
         parameters: Parameters | None = None,
     ) -> Identifier:
-        """Fit `texture` or `deep` to a collection, and calibrate it on held-out trees."""
+        """Fit `combined`, `texture` or `deep`, and calibrate it on held-out trees and taxa."""
         from woodlib.identifier.training import fit
 
         return cls(**fit(data, method, parameters or Parameters()))
@@ -71,10 +71,16 @@ class Identifier:
         stored = storage.read(Path(path))
         try:
             for plane, view in stored["views"].items():
-                parts = {name: Gaussians(**view[name]) for name in ("features", "evidence")}
+                parts = {
+                    k: Gaussians(**view[k])
+                    for k in ("features", "evidence", "anatomy")
+                    if view.get(k)
+                }
                 stored["views"][plane] = View(**view | parts)
             for name, calibration in stored["calibrations"].items():
                 stored["calibrations"][name] = Calibration(**calibration)
+            for name, limits in stored.get("limits", {}).items():
+                stored["limits"][name] = Limits(**limits)
             identifier = cls(**stored)
             identifier._check()
         except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -87,14 +93,15 @@ class Identifier:
         plane: str | Sequence[str] | None = None,
         um_per_px: float | Sequence[float] | None = None,
         level: float = 0.9,
+        claim: str | None = None,
     ) -> Answer:
         """One answer for an image, or for several images of one specimen.
 
         An image is a path, or a grey array. `plane` and `um_per_px` are one value for all, or one
-        for each. By default an image is taken for the plane that fits it best, at the
-        references' magnification.
+        for each. By default an image is taken for the plane that fits it best, at the scale that
+        its file states or else at the references'. `claim` is a species or a genus to test.
         """
-        return self.answer(self.look(images, plane, um_per_px), level)
+        return self.answer(self.look(images, plane, um_per_px), level, claim)
 
     def look(
         self,
@@ -106,71 +113,39 @@ class Identifier:
         """The slow half of `identify`: the distances from each image to each species."""
         single = isinstance(images, ImageSource | str | os.PathLike | np.ndarray)
         listed: list[Any] = [images] if single else list(images)  # type: ignore[arg-type]
-        planes = [self._planes(name) for name in _for_each(plane, len(listed), "plane")]
-        scales = _for_each(um_per_px, len(listed), "um-per-px")
-        if not all(um is None or 0 < um < math.inf for um in scales):
-            raise WoodlibError("um-per-px must be a positive number, as in 2.94.")
+        planes = for_each(plane, len(listed), "plane")
+        scales = for_each(um_per_px, len(listed), "um-per-px")
         names = [
             f"image {number}" if isinstance(image, np.ndarray) else str(image)
             for number, image in enumerate(listed, 1)
         ]
-        queries = list(zip(names, listed, planes, scales, strict=True))
-        sight = partial(self._sight_or_fault, self._describe)
-        seen: list[Any] = run_all(sight, queries, n_jobs, "Identifying", threads=True)
+        seen: list[Any] = self.look_at(list(map(Query, names, listed, planes, scales)), n_jobs)
         if faults := [str(fault) for fault in seen if isinstance(fault, WoodlibError)]:
             raise WoodlibError("\n".join(faults))
         return seen
 
-    def answer(self, sightings: Sequence[Sighting], level: float = 0.9) -> Answer:
+    def look_at(self, queries: Sequence[Query], n_jobs: int = -1) -> list[Sighting | WoodlibError]:
+        """As `look`, with the error in the place of an image that cannot be judged."""
+        sight = partial(sight_or_fault, self, self._describe)
+        return run_all(sight, queries, n_jobs, "Identifying", threads=True)
+
+    def answer(
+        self, sightings: Sequence[Sighting], level: float = 0.9, claim: str | None = None
+    ) -> Answer:
         """The quick half of `identify`: what the sightings of one specimen add up to."""
         if not sightings:
             raise WoodlibError("There is no image to identify. Give at least one.")
         if not 0 < level < 1:
             raise WoodlibError(f"The level cannot be {level:g}. Give a fraction, such as 0.9.")
-        planes = [seen.plane for seen in sightings]
-        distances, (probabilities, in_set, strangeness), used, wanted = self._judge(
-            sightings, level
-        )
-        # A plane cannot rule out a species that has no references in it. The other planes may.
-        judges = np.array([self.views[plane].judges for plane in planes]).T
-        for has in np.unique(judges[~judges.all(axis=1)], axis=0):
-            alike, able = (judges == has).all(axis=1), list(compress(sightings, has))
-            in_set[alike] |= self._judge(able, level)[1].in_set[alike] if able else True
-        unjudged = judges.sum(axis=1) == 0
-        if unjudged.any():  # nothing was learned about these, so they keep their even chance
-            probabilities *= (1 - unjudged.mean()) / probabilities[~unjudged].sum()
-            probabilities[unjudged] = 1 / len(self.species)
-        order = np.lexsort((distances, unjudged, -probabilities.round(12)))
-        in_set[order[0]], unfamiliar = True, bool(strangeness > 1)
+        return judging.answer(self, sightings, level, claim)
 
-        notes = self.notes + list(dict.fromkeys(seen.note for seen in sightings if seen.note))
-        if unjudged.any():
-            notes.append(
-                f"Without {' or '.join(dict.fromkeys(planes))} references, these species can be "
-                f"neither judged nor ruled out: {some_of(compress(self.species, unjudged))}."
-            )
-        if used != wanted:
-            notes.append(f"The references could not calibrate such a query ({wanted}).")
-        chosen = [self.species[index] for index in order if in_set[index]]
-        measured = self.held_out == "trees" and used == wanted and not unfamiliar
-        measured &= chosen[0] not in self.untested
-        return Answer(
-            images=[seen.name for seen in sightings],
-            candidates=[Candidate(self.species[i], float(probabilities[i])) for i in order],
-            set=chosen,
-            unfamiliar=unfamiliar,
-            references=[
-                found for seen in sightings for found in self.views[seen.plane].nearest(seen)
-            ],
-            planes=planes,
-            level=level,
-            coverage=level if measured else None,
-            strangeness=float(strangeness),
-            genus=None if unfamiliar else _likeliest(self.genera, probabilities),
-            family=None if unfamiliar else _likeliest(self.families, probabilities),
-            notes=notes,
-            thumbnails=[seen.thumbnail for seen in sightings],
-        )
+    def names(self, rank: str) -> list[str]:
+        """Each species' own name, genus or family."""
+        return dict(zip(RANKS, (self.species, self.genera, self.families), strict=True))[rank] or []
+
+    @cached_property
+    def taxa(self) -> Taxa:
+        return numbered(self.species, self.genera, self.families)
 
     @property
     def notes(self) -> list[str]:
@@ -181,13 +156,22 @@ class Identifier:
         if self.held_out != "trees":
             notes.append(
                 f"No {self.group_name} could be held out, so the model was calibrated on "
-                f"{self.held_out}. On a new {self.group_name} it is too sure, and its sets promise "
-                "nothing."
+                f"{self.held_out}. On a new {self.group_name} it is too sure."
             )
         elif self.untested:
             notes.append(
-                f"No coverage was measured for species with one {self.group_name}: "
+                f"How often the model errs is unmeasured for species with one {self.group_name}: "
                 f"{some_of(self.untested)}."
+            )
+        if not self.made:
+            notes.append(
+                "This model is of format 1, and was never tried on species that it lacks. So it "
+                "gives no verdict, tests no claim and measures no vessels. Train it again."
+            )
+        elif not any(limits.verdict for limits in self.limits.values()):
+            notes.append(
+                "The references are too few to try the model on species that it lacks, so it gives "
+                f"no verdict. That takes three genera and nine {self.group_name}s, with their ids."
             )
         if absent := sorted(set(self.score["untested_species"]) - set(self.species)):
             notes.append(
@@ -211,31 +195,37 @@ class Identifier:
         ]
         return "\n".join([*lines, *(f"- {note}" for note in self.notes + self.score["notes"])])
 
+    def info(self) -> dict[str, Any]:
+        """What the model holds, when and from what it was made, and how it scored."""
+        trees = self.made.get("trees") or [None] * len(self.species)
+        families: list[Any] = self.families or [None] * len(self.species)
+        held = zip(self.species, self.genera, families, trees, strict=True)
+        return {
+            "format": storage.FORMAT if self.made else 1,
+            "method": self.method,
+            "made": {name: value for name, value in self.made.items() if name != "trees"} or None,
+            "simulated": self.simulated,
+            "planes": {plane: view.resolution for plane, view in self.views.items()},
+            "species": [dict(zip((*RANKS, "trees"), one, strict=True)) for one in held],
+            "score": self.score,
+            "error_rates": {name: limits.error_rates for name, limits in self.limits.items()},
+            "notes": self.notes,
+        }
+
+    def info_text(self) -> str:
+        facts, lines = self.info(), self.summary().splitlines()
+        made = "Made on {date} by woodlib {woodlib}, from {images} images of {collection}."
+        lines.insert(
+            1, made.format(**self.made) if self.made else "Format 1 records no date or source."
+        )
+        lines.append("Species:")
+        for one in facts["species"]:
+            about = [one["family"], one["trees"] and f"{self.group_name}s: {one['trees']}"]
+            lines.append(f"  {'; '.join(filter(None, [one['species'], *about]))}")
+        return "\n".join(lines)
+
     def __repr__(self) -> str:
         return f"<Identifier: {self.summary().splitlines()[0]}>"
-
-    def _judge(
-        self, sightings: Sequence[Sighting], level: float
-    ) -> tuple[np.ndarray, Verdict, str, str]:
-        """The distance to each species and the verdict; the calibration used, and that wanted."""
-        by_plane: dict[str, list[np.ndarray]] = {}
-        for seen in sightings:
-            by_plane.setdefault(seen.plane, []).append(seen.distances)
-        # Images of one tree share its oddities, so they are averaged, not counted as witnesses.
-        distances = pooled([np.mean(some, axis=0) for some in by_plane.values()])
-        planes = list(by_plane)
-        wanted = situation(planes, several=len(sightings) > len(planes))
-        fallbacks = [wanted, situation(planes), situation(planes[:1]), *self.calibrations]
-        used = next(name for name in fallbacks if name in self.calibrations)
-        verdict = self.calibrations[used].judge(distances[None], level)
-        return distances[0], Verdict(*(part[0] for part in verdict)), used, wanted
-
-    def _planes(self, name: Any) -> Sequence[str]:
-        """The planes that an image may show."""
-        planes = Parameters(planes=name).planes or list(self.views)
-        if absent := [plane for plane in planes if plane not in self.views]:
-            raise WoodlibError(f"The model has no {absent[0]} plane, only {', '.join(self.views)}.")
-        return planes
 
     @cached_property
     def _describe(self) -> Callable[[np.ndarray], np.ndarray]:
@@ -246,34 +236,6 @@ class Identifier:
             )
         return partial(METHODS[self.method].extractor(Parameters()).describe, copies=False)
 
-    def _sight_or_fault(self, describe: Any, query: tuple[Any, ...]) -> Sighting | WoodlibError:
-        """An error is returned, not raised, so that all bad images are named at once."""
-        try:
-            with memory_for(query[0]):
-                return self._sight(describe, *query)
-        except WoodlibError as error:
-            return error
-
-    def _sight(
-        self, describe: Any, name: str, image: Image, planes: list[str], um_per_px: float | None
-    ) -> Sighting:
-        """Compare an image with each species, in that of `planes` which fits it best."""
-        pixels = _pixels(name, image)
-
-        @cache  # planes mostly share their scale
-        def look(steps: Steps) -> tuple[np.ndarray, np.ndarray, bytes]:
-            prepared = prepare(name, pixels, self.crop, steps)
-            return describe(prepared), evidence(prepared, copies=False), thumbnail(prepared)
-
-        sightings = []
-        for plane in planes:
-            view = self.views[plane]
-            features, checks, picture = look(view.steps(name, pixels.shape, um_per_px))
-            distances = view.distances(features, checks)
-            note = view.note_on_scale(pixels.shape, um_per_px)
-            sightings.append(Sighting(name, plane, distances, view.place(features), picture, note))
-        return min(sightings, key=lambda seen: seen.distances[0].min())
-
     def _check(self) -> None:
         sizes = {len(self.genera), len(self.families or self.species), len(self.species)}
         for view in self.views.values():
@@ -283,7 +245,7 @@ class Identifier:
         self.summary()
 
 
-def _for_each(values: Any, count: int, option: str) -> list[Any]:
+def for_each(values: Any, count: int, option: str) -> list[Any]:
     values = [values] if np.ndim(values) == 0 else list(values)
     if len(values) not in (1, count):
         raise WoodlibError(
@@ -291,19 +253,3 @@ def _for_each(values: Any, count: int, option: str) -> list[Any]:
             "Give one for all, or one for each."
         )
     return values * (count // len(values))
-
-
-def _pixels(name: str, image: Image) -> np.ndarray:
-    if not isinstance(image, np.ndarray):
-        return (image if isinstance(image, ImageSource) else ImageSource(os.fspath(image))).read()
-    if image.ndim != 2 or not np.isfinite(image).all():
-        raise WoodlibError(f"{name}: It must be 2-D and grey, without NaN. Use read_image.")
-    return image.astype(np.float32)
-
-
-def _likeliest(taxa: list[str] | None, probabilities: np.ndarray) -> Taxon | None:
-    if taxa is None:
-        return None
-    names, numbers = np.unique(taxa, return_inverse=True)
-    sums = np.bincount(numbers, probabilities)
-    return Taxon(str(names[sums.argmax()]), min(1.0, float(sums.max())))

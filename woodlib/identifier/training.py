@@ -1,38 +1,38 @@
 """Fitting an identifier: a model for each plane, and a calibration for each kind of query."""
 
 import os
+from dataclasses import replace
+from datetime import date
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+import woodlib
+from woodlib.anatomy.features import characters_of
 from woodlib.collection import Collection, load_collection
-from woodlib.crossval import cross_predict
 from woodlib.errors import Unsupported, WoodlibError, suggest
 from woodlib.evaluation import evaluate, split_faults, usual_splits
 from woodlib.features import deep
 from woodlib.features.evidence import evidence
 from woodlib.features.extraction import Extractor, extract
-from woodlib.features.table import FeatureTable
+from woodlib.features.preparation import common_margins
+from woodlib.identifier.limits import fit_limits
+from woodlib.identifier.trials import ANATOMY, EVIDENCE, FEATURES, Kind, trials
+from woodlib.identifier.verdict import Limits, Taxa, Trial, numbered
 from woodlib.identifier.view import THUMBNAIL_SIDE, View, thumbnail
 from woodlib.methods import IDENTIFYING, Method, find_method
 from woodlib.models.calibration import Calibration, calibrate, situation
 from woodlib.models.discriminant import NearestExample
-from woodlib.models.gaussians import Gaussians, pooled
+from woodlib.models.gaussians import Gaussians
 from woodlib.parallel import one_thread
 from woodlib.parameters import Parameters
-from woodlib.splits import UnitFolds
 
 MOST_REFERENCES = 2000  # of a plane
 _THUMBNAIL_PIXELS = 8_000_000  # in all
 _MOST_AXES = 64
-_FEWEST_ROWS = 2
-
-# The method's features, then the evidence for the flag, each with its estimator for one plane.
-Tables = list[tuple[FeatureTable, Any]]
 
 
 def fit(
@@ -56,18 +56,23 @@ def fit(
     whole, tested = parameters.but(split=split, augment="whole"), parameters.under(split)
     score = evaluate(data, method, split, tested).scores()
 
-    tables = _tables(data, method, whole)
-    features = tables[0][0]
-    taxonomy, planes = data.taxonomy.loc[np.unique(features.y)], features.planes
-    with one_thread():
-        views = {plane: _view(data, tables, plane, whole) for plane in planes}
-    tables = tables if tested == whole else _tables(data, method, tested)
-    return {
-        "method": method.name,
-        "network": network,
+    kinds = _kinds(data, method, whole)
+    features = kinds[FEATURES].table
+    taxonomy = data.taxonomy.loc[np.unique(features.y)]
+    names = {
         "species": taxonomy.index.tolist(),
         "genera": taxonomy["genus"].tolist(),
         "families": taxonomy["family"].tolist() if data.has_families else None,
+    }
+    with one_thread():
+        views = {plane: _view(data, kinds, plane, whole) for plane in features.planes}
+    kinds = kinds if tested == whole else _kinds(data, method, tested)
+    held = trials(kinds, split, split, parameters)
+    calibrations = _calibrations(held)
+    taxa = numbered(*names.values())
+    return names | {
+        "method": method.name,
+        "network": network,
         "crop": list(parameters.crop) if parameters.crop else None,
         "simulated": data.simulated,
         "held_out": split,
@@ -75,83 +80,82 @@ def fit(
         "untested": [name for name in score["untested_species"] if name in taxonomy.index],
         "score": {name: value for name, value in score.items() if name != "settings"},
         "views": views,
-        "calibrations": _calibrations(tables, split, parameters),
+        "calibrations": calibrations,
+        # Only a tree is evidence for a promised error rate.
+        "limits": _limits(kinds, held, calibrations, taxa, parameters) if split == "trees" else {},
+        "made": {
+            "date": date.today().isoformat(),
+            "woodlib": woodlib.__version__,
+            "collection": data.source.name,
+            "fingerprint": data.fingerprint,
+            "images": int(features.rows[list(features.planes)].count().sum()),
+            "trees": features.rows.groupby("species")["tree"].nunique().tolist(),
+        },
     }
 
 
-def held_out_distances(
-    features: FeatureTable, estimator: Any, split: str, parameters: Parameters
-) -> np.ndarray:
-    """From each row to each species, by a model that had not seen its tree; NaN if there is none.
-
-    A fold that took a tree from every species would lose a third or a half of a small collection,
-    and make the identifier far more modest than it need be. So each fold takes only a few.
-    """
-    y, groups = features.y, features.groups(split)
-    cv = UnitFolds(int(np.clip(20_000 // len(y), 5, 16)), parameters.seed)
-    held = cross_predict(estimator, features.X, y, cv, groups, parameters.n_jobs, "distances")
-    distances = np.full((len(y), len(held.classes)), np.nan)
-    distances[held.rows] = held.probabilities
-    return distances
-
-
-def _tables(collection: Collection, method: Method, parameters: Parameters) -> Tables:
-    features = method.features(collection, parameters)
+def _kinds(collection: Collection, method: Method, parameters: Parameters) -> dict[int, Kind]:
+    features, estimator = method.features(collection, parameters), method.estimator(parameters, 1)
     checked = features.describe_again(evidence, n_jobs=parameters.n_jobs)
-    return [(features, method.estimator(parameters, 1)), (checked, NearestExample())]
+    kinds = {FEATURES: Kind(features, estimator), EVIDENCE: Kind(checked, NearestExample())}
+    if method.with_anatomy:
+        parted = {plane: estimator.divide(view) for plane, view in features.views.items()}
+        textures = {plane: texture for plane, ([texture], _) in parted.items()}
+        kinds[FEATURES] = Kind(replace(features, views=textures), estimator.texture)
+        measured = {plane: some for plane, (_, some) in parted.items() if np.isfinite(some).any()}
+        kinds[ANATOMY] = Kind(
+            replace(features, views=measured), estimator.anatomy, estimator.weight
+        )
+    return kinds
 
 
-def _calibrations(tables: Tables, split: str, parameters: Parameters) -> dict[str, Calibration]:
-    features = tables[0][0]
-    rows, planes, unit = features.rows, features.planes, features.groups(split)
-    names, species = np.unique(features.y, return_inverse=True)
-    by_plane = {}
-    for plane in planes:
-        has = rows[plane].notna().to_numpy()
-        distances = np.full((len(rows), 2, len(names)), np.inf, np.float32)
-        distances[~has] = np.nan
-        try:
-            for kind, (table, estimator) in enumerate(tables):
-                held = held_out_distances(
-                    table.only(plane).subset(has), estimator, split, parameters
-                )
-                distances[:, kind][np.ix_(has, np.unique(species[has]))] = held
-        except Unsupported:
-            continue  # nothing of this plane can be held out; its answers will say so
-        distances[np.isnan(distances).any(axis=(1, 2))] = np.nan
-        by_plane[plane] = distances
-
-    calibrations = {}
-    for count in range(1, len(by_plane) + 1):
-        for chosen in combinations(by_plane, count):
-            tested = np.flatnonzero(~np.isnan(sum(by_plane[p][:, 0, 0] for p in chosen)))
-            if len(tested) < _FEWEST_ROWS:
-                continue
-            flat = [by_plane[plane][tested].reshape(-1, len(names)) for plane in chosen]
-            distances = pooled(flat).reshape(len(tested), 2, -1)
-            truth, units = species[tested], unit[tested]
-            calibrations[situation(chosen)] = calibrate(distances, truth, units)
-            # Neighbouring samples of one tree stand for a query of several images.
-            if len(pairs := np.flatnonzero(units[1:] == units[:-1])) >= _FEWEST_ROWS:
-                both = (distances[pairs] + distances[pairs + 1]) / 2
-                name = situation(chosen, several=True)
-                calibrations[name] = calibrate(both, truth[pairs], units[pairs])
+def _calibrations(held: dict[tuple[str, ...], Trial]) -> dict[str, Calibration]:
+    calibrations = {
+        situation(names, several): calibrate(trial.distances, trial.species, trial.units)
+        for names, single in held.items()
+        for several, trial in {False: single, True: single.pairs()}.items()
+        if len(trial.units) > 1
+    }
     if not calibrations:
         raise Unsupported("No plane has two images of a species, so nothing can be calibrated.")
     return calibrations
 
 
-def _view(
-    collection: Collection,
-    tables: Tables,
-    plane: str,
+def _limits(
+    kinds: dict[int, Kind],
+    held: dict[tuple[str, ...], Trial],
+    calibrations: dict[str, Calibration],
+    taxa: Taxa,
     parameters: Parameters,
+) -> dict[str, Limits]:
+    kinds = {number: kind for number, kind in kinds.items() if number != EVIDENCE}
+    staged = [held, *(trials(kinds, rank, "trees", parameters) for rank in ("species", "genus"))]
+    limits = {}
+    for names in [names for names in held if all(names in one for one in staged)]:
+        for several in (False, True):
+            if (name := situation(names, several)) in calibrations:
+                known, no_species, no_genus = (
+                    one[names].trees() if several else one[names] for one in staged
+                )
+                temperature = calibrations[name].temperature
+                limits[name] = fit_limits(known, no_species, no_genus, taxa, temperature)
+    return limits
+
+
+def _view(
+    collection: Collection, kinds: dict[int, Kind], plane: str, parameters: Parameters
 ) -> View:
-    (table, discriminant), (checked, nearest) = tables
+    table, checked = kinds[FEATURES].table, kinds[EVIDENCE].table
     has, groups = table.rows[plane].notna().to_numpy(), table.groups(str(parameters.split))
     species = np.unique(table.y, return_inverse=True)[1]
-    features = _compact(clone(discriminant).fit(table.views[plane], species, groups).planes_[0])
-    checks = _compact(clone(nearest).fit(checked.views[plane][has], species[has]).examples_)
+
+    def fitted(kind: Kind) -> Gaussians:
+        model = clone(kind.estimator).fit(kind.table.views[plane], species, groups)
+        return _compact(model.planes_[0].weighted(kind.weight))
+
+    features, measured = fitted(kinds[FEATURES]), kinds.get(ANATOMY)
+    measured = measured if measured and plane in measured.table.planes else None
+    checks = _compact(NearestExample().fit(checked.views[plane][has], species[has]).examples_)
     images = collection.table[collection.table["plane"] == plane]
     cameras = images[["height", "width", "um_per_px"]].dropna().drop_duplicates()
     kept = _references(table.rows[has])
@@ -161,26 +165,44 @@ def _view(
 
     side = min(THUMBNAIL_SIDE, int(np.sqrt(_THUMBNAIL_PIXELS / len(kept) / len(table.planes))))
     small = Extractor("Thumbnails", partial(thumbnail, side=side))
-    planned = [table.images[name] for name in kept[plane]]
-    files = [one.load()[0] for one in extract(planned, small, parameters.n_jobs)]
+    planned, resolution = [table.images[name] for name in kept[plane]], table.resolution[plane]
+    files, spans = zip(
+        *(one.load()[0] for one in extract(planned, small, parameters.n_jobs)), strict=True
+    )
+    labels = kept[[plane, "species", "tree"]].astype(object).where(kept.notna(), None).to_numpy()
     return View(
-        resolution=table.resolution[plane],
+        resolution=resolution,
         factor=planned[0].preparation.factor,
         soft=planned[0].preparation.soft,
         field=planned[0].preparation.field,
+        margins=None if parameters.crop else list(common_margins(images)),
+        samples_a_tree=float(np.median(np.unique(groups[has], return_counts=True)[1]).clip(2)),
         cameras=cameras.to_numpy(float).tolist(),
         references=[
-            {"path": path, "species": species, "tree": None if pd.isna(tree) else tree}
-            for path, species, tree in kept[[plane, "species", "tree"]].to_numpy()
+            {
+                "path": path,
+                "species": species,
+                "tree": tree,
+                "width": resolution and resolution * span,
+            }
+            for (path, species, tree), span in zip(labels, spans, strict=True)
         ],
         features=features,
         evidence=checks,
+        anatomy=fitted(measured) if measured else None,
+        ranges=_ranges(measured.table.views[plane][:, 0], species, groups) if measured else None,
         owners=species[has],
         axes=axes.astype(np.float32),
         places=places.astype(np.float32),
         thumbnails=np.frombuffer(b"".join(files), np.uint8),
         ends=np.cumsum([len(file) for file in files]),
     )
+
+
+def _ranges(measured: np.ndarray, species: np.ndarray, trees: np.ndarray) -> np.ndarray:
+    """For each species and character: the least and greatest mean of a tree, and their number."""
+    by_tree = pd.DataFrame(characters_of(measured)).groupby([species, trees]).mean()
+    return np.dstack([by_tree.groupby(level=0).agg(how) for how in ("min", "max", "count")])
 
 
 def _compact(fitted: Gaussians) -> Gaussians:

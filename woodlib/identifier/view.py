@@ -1,6 +1,7 @@
 """All that an identifier knows of one plane, and how it looks at an image of that plane."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +11,10 @@ import numpy as np
 from woodlib.errors import WoodlibError
 from woodlib.features.upright import upright
 from woodlib.identifier.answer import Reference
+from woodlib.imagefile import ImageSource
 from woodlib.images import centre, crop_box, rescale, scale_factor, working_image
 from woodlib.models.gaussians import Gaussians, nearest_of_each
+from woodlib.screening.marks import wood_box
 
 MIN_SIDE = 16
 MAX_SIDE = 2400  # at the working scale; a larger image is judged by its middle
@@ -24,16 +27,27 @@ class Sighting(NamedTuple):
 
     name: str
     plane: str
-    distances: np.ndarray  # (2, species): in the features, and in the evidence
-    place: np.ndarray  # among the references
-    thumbnail: bytes
-    note: str
+    distances: np.ndarray  # (3, species): in the features, the evidence and the anatomy (or NaN)
+    point: np.ndarray  # its whitened features
+    notes: list[str]
+    source: ImageSource | np.ndarray
+    um_per_px: float | None  # as given, stated or assumed
+    measured: np.ndarray | None  # its anatomy features
+    rescaled: "Sighting | None" = None  # the image at a scale that suits its vessels better
+
+    @property
+    def best_fit(self) -> tuple[float, float]:
+        """The least distance in all the features, and in the anatomy alone."""
+        return float((self.distances[0] + self.distances[2]).min()), float(self.distances[2].min())
 
 
 class Steps(NamedTuple):
+    """What makes a query like the references."""
+
     factor: float
     soft: bool
     side: float  # the most pixels that are kept each way, before resizing
+    margins: tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class View:
     factor: float  # the reduction of every image, where resolutions are unknown
     soft: bool  # whether the references were softened, for their mixed magnifications
     cameras: list[list[float]]  # each height, width and µm/px that the references have
-    references: list[dict[str, Any]]  # path, species and tree
+    references: list[dict[str, Any]]  # path, species, tree, and the thumbnail's width in µm
     features: Gaussians
     evidence: Gaussians  # with a centre for each training image
     owners: np.ndarray  # their species
@@ -50,55 +64,77 @@ class View:
     places: np.ndarray  # of the references, along them
     thumbnails: np.ndarray  # JPEG files, end to end
     ends: np.ndarray
+    # Format 1 has none of the following.
     field: float | None = None  # the side in µm that the references were cut to
+    margins: list[float] | None = None  # the fractions that all lost, for the marks on some
+    samples_a_tree: float = 1
+    anatomy: Gaussians | None = None  # with its weight in it
+    ranges: np.ndarray | None = None  # by species and character: least tree, greatest, how many
 
     @property
     def judges(self) -> np.ndarray:
         """Which species have references in this plane."""
         return ~np.isnan(self.features.centres[:, 0])
 
-    def steps(self, name: str, shape: tuple[int, ...], um_per_px: float | None) -> Steps:
-        """What makes a query like the references."""
-        if self.resolution is None:
-            return Steps(self.factor, self.soft, math.inf)
-        if um_per_px is None:
-            known = self._alike(shape) or [um for *_, um in self.cameras]
-            if scale_factor(min(known), max(known)) != 1:
-                raise WoodlibError(
-                    f"{name}: The references have from {min(known):g} to {max(known):g} µm/px, "
-                    "so its own cannot be guessed. Give it with --um-per-px."
-                )
-            um_per_px = known[0]
-        side = (self.field or math.inf) / um_per_px
-        return Steps(scale_factor(um_per_px, self.resolution), self.soft, side)
+    def usual_scale(self, name: str, shape: tuple[int, ...]) -> float | None:
+        """The µm/px to assume for a query that has none."""
+        known = self._alike(shape) or [um for *_, um in self.cameras]
+        if known and scale_factor(min(known), max(known)) != 1:
+            raise WoodlibError(
+                f"{name}: The references have from {min(known):g} to {max(known):g} µm/px, "
+                "so its own cannot be guessed. Give it with --um-per-px."
+            )
+        return known[0] if known else None
 
-    def note_on_scale(self, shape: tuple[int, ...], um_per_px: float | None) -> str:
-        if self.resolution is None:
-            return (
-                "The references have no um_per_px, so the query's is unused." if um_per_px else ""
-            )
-        if um_per_px is None and not self._alike(shape):
-            return (
+    def steps(self, um_per_px: float | None) -> Steps:
+        margins = None if self.margins is None else tuple(self.margins)
+        if self.resolution is None or um_per_px is None:
+            return Steps(self.factor, self.soft, math.inf, margins)
+        side = (self.field or math.inf) / um_per_px
+        return Steps(scale_factor(um_per_px, self.resolution), self.soft, side, margins)
+
+    def notes_on_scale(self, shape: tuple[int, ...], um_per_px: float | None) -> list[str]:
+        if self.resolution is None and um_per_px:
+            return ["The references have no um_per_px, so the query's is unused."]
+        if self.resolution and not um_per_px and not self._alike(shape):
+            return [
                 "The references' µm/px was assumed for an image of another size. Give --um-per-px."
-            )
-        return ""
+            ]
+        return []
 
     def _alike(self, shape: tuple[int, ...]) -> list[float]:
         """The µm/px of references of this size, which are taken to come from the same camera."""
         return [um for *size, um in self.cameras if sorted(size) == sorted(shape)]
 
-    def distances(self, features: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    def distances(
+        self, features: np.ndarray, evidence: np.ndarray, measured: np.ndarray | None
+    ) -> np.ndarray:
         to_species, to_images = self.features.distances(features), self.evidence.distances(evidence)
-        return np.vstack([to_species, nearest_of_each(to_images, self.owners, to_species.size)])
+        by_anatomy = np.full_like(to_species, np.nan)
+        if self.anatomy and measured is not None and not np.isnan(measured[0]):
+            by_anatomy = self.anatomy.distances(measured[None])
+        nearest = nearest_of_each(to_images, self.owners, to_species.size)
+        return np.vstack([to_species, nearest, by_anatomy])
 
-    def place(self, features: np.ndarray) -> np.ndarray:
-        return self.features.whiten(features)[0] @ self.axes
+    def scatter(self, sightings: Sequence[Sighting]) -> float:
+        """How much nearer to every species the mean of these images lies than they do.
 
-    def nearest(self, seen: Sighting) -> list[Reference]:
-        distances = np.linalg.norm(self.places - seen.place, axis=1).tolist()
+        More images than a reference tree has gain no more: the limits were not tried on such means.
+        """
+        if len(sightings) < 2:
+            return 0.0
+        variance = np.var([seen.point for seen in sightings], axis=0, ddof=1).mean()
+        return float(variance * (1 - 1 / min(len(sightings), self.samples_a_tree)))
+
+    def nearest(self, seen: Sighting, species: str | None = None) -> list[Reference]:
+        """The references that are most like an image: of one species, or of any."""
+        distances = np.linalg.norm(self.places - seen.point @ self.axes, axis=1)
+        rows = [
+            r for r in np.argsort(distances) if species in (None, self.references[r]["species"])
+        ]
         return [
-            Reference(seen.name, seen.plane, distances[row], **self.references[row])
-            for row in np.argsort(distances)[:REFERENCES_SHOWN]
+            Reference(seen.name, seen.plane, float(distances[row]), **self.references[row])
+            for row in rows[:REFERENCES_SHOWN]
         ]
 
     def thumbnail_of(self, path: str) -> bytes:
@@ -108,8 +144,9 @@ class View:
 
 def prepare(name: str, image: np.ndarray, crop: list[float] | None, steps: Steps) -> np.ndarray:
     """Treat a query as the references were treated."""
-    factor, soft, side = steps
-    image = image[centre(crop_box(image.shape, crop), math.ceil(min(side, MAX_SIDE / factor)))]
+    factor, soft, side, margins = steps
+    box = crop_box(image.shape, crop) if margins is None else wood_box(image, margins)
+    image = image[centre(box, math.ceil(min(side, MAX_SIDE / factor)))]
     if round(min(image.shape) * factor) < MIN_SIDE:
         raise WoodlibError(
             f"{name}: Once cropped and brought to the model's scale, it is under {MIN_SIDE} "
@@ -118,9 +155,9 @@ def prepare(name: str, image: np.ndarray, crop: list[float] | None, steps: Steps
     return working_image(image, factor, soft)
 
 
-def thumbnail(image: np.ndarray, side: int = THUMBNAIL_SIDE) -> bytes:
-    """A small JPEG of the middle of a prepared image, upright."""
+def thumbnail(image: np.ndarray, side: int = THUMBNAIL_SIDE) -> tuple[bytes, int]:
+    """A small JPEG of the middle of a prepared image, upright, and how many pixels that spans."""
     whole = (slice(0, image.shape[0]), slice(0, image.shape[1]))
     square = upright(image[centre(whole, min(image.shape))])
     small = cv2.convertScaleAbs(rescale(square, min(1, side / len(square))).clip(0), alpha=255)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes()
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes(), len(square)

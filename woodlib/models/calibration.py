@@ -16,12 +16,12 @@ VESSELS = "vessels"  # in a `situation`, as if it were a plane: they could be me
 _QUANTILES = 1000
 
 
-class Verdict(NamedTuple):
+class Odds(NamedTuple):
     """For each row: a probability and a place in the set for each species, and its strangeness."""
 
     probabilities: np.ndarray
     in_set: np.ndarray
-    strangeness: np.ndarray  # above 1 is unfamiliar
+    strangeness: np.ndarray  # in the features and in the evidence; above 1 is unfamiliar
 
 
 class Calibration(NamedTuple):
@@ -30,18 +30,21 @@ class Calibration(NamedTuple):
     limits: np.ndarray  # of the distances in the features and in the evidence
     units: int = 0  # the trees that they are from; format 1 counted each row as one
 
-    def judge(self, distances: np.ndarray, level: float = 0.9) -> Verdict:
+    def probabilities(self, distances: np.ndarray) -> np.ndarray:
+        return tempered(distances, self.temperature)
+
+    def judge(self, distances: np.ndarray, level: float = 0.9) -> Odds:
         """`distances` has the shape (rows, 2, species): in the features, and in the evidence."""
-        probabilities = tempered(distances[:, 0], self.temperature)
+        probabilities = self.probabilities(distances[:, 0])
         in_set = probabilities >= conformal_threshold(self.truth, level, self.units)
         in_set[np.arange(len(in_set)), probabilities.argmax(axis=1)] = True
-        strangeness = (_to_the_best(distances) / self.limits).max(axis=1)
-        for row in np.flatnonzero(strangeness > 1):
-            probabilities[row] = _doubted(distances[row, 0], self.temperature, strangeness[row])
+        strangeness = _to_the_best(distances) / self.limits
+        for row in np.flatnonzero((most := strangeness.max(axis=1)) > 1):
+            probabilities[row] = _doubted(distances[row, 0], self.temperature, most[row])
             order = np.argsort(-probabilities[row], kind="stable")
             enough = np.searchsorted(probabilities[row, order].cumsum(), level) + 1
             in_set[row, order[: max(2, enough)]] = True
-        return Verdict(probabilities, in_set, strangeness)
+        return Odds(probabilities, in_set, strangeness)
 
 
 def situation(planes: Sequence[str], several: bool = False) -> str:

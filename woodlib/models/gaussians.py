@@ -19,6 +19,13 @@ class Gaussians(NamedTuple):
     def whiten(self, features: np.ndarray) -> np.ndarray:
         return (np.asarray(features, float) - self.origin) @ self.whitener
 
+    def weighted(self, weight: float) -> "Gaussians":
+        """The same model, with all its distances multiplied by `weight`."""
+        gain = np.sqrt(weight)
+        return Gaussians(
+            self.origin, self.whitener * gain, self.centres * gain, self.allowances * weight
+        )
+
     def distances(self, features: np.ndarray) -> np.ndarray:
         """From each row to each species: the squared Mahalanobis distance, per feature."""
         points = self.whiten(features)
