@@ -99,7 +99,7 @@ labels = watershed(lumens)
 
 # %% tags=["hide-input"]
 steps = {"the section": rgb, "opened, and thresholded": 1.0 * lumens}
-steps["parted by the watershed"] = color.label2rgb(labels, colors=theme.PALETTE[:6])
+steps["parted by the watershed"] = color.label2rgb(labels)
 page.figure(
     gallery([Picture(pixels, title, PIXEL) for title, pixels in steps.items()], 3),
     "steps",

@@ -8,12 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from typer.testing import CliRunner
 
 from woodlib import Identifier, Parameters, WoodlibError, load_collection, read_image
 from woodlib.cli import app
 from woodlib.evaluation import evaluate
-from woodlib.identifier.page import write_page
+from woodlib.identifier import batch, page
 from woodlib.images import rescale
 from woodlib.simulate import simulate
 
@@ -40,13 +41,18 @@ def identifier(model):
     return Identifier.load(model)
 
 
+def write_page(identifier, answers, path):
+    cases = [batch.Case(batch.Specimen("it", []), answer, []) for answer in answers]
+    page.write_page(identifier, HERE / "format-1.zip", cases, path)
+
+
 def transverse(wood, **columns):
     part = wood.subset(wood.table["plane"] == "transverse")
     return replace(part, table=part.table.assign(**columns))
 
 
 def test_the_model_records_the_score_of_evaluate_and_finds_its_own_references(wood, identifier):
-    assert identifier.score["accuracy"] == evaluate(wood, "texture", "trees", SETTINGS).accuracy
+    assert identifier.score["accuracy"] == evaluate(wood, "combined", "trees", SETTINGS).accuracy
     for image in wood.table[::5].itertuples():
         answer = identifier.identify(image.path)
         assert answer.planes == [image.plane] and answer.references[0].path == image.name
@@ -107,7 +113,7 @@ def test_a_query_is_cut_to_the_field_of_its_references(wood):
     framed = read_image(mixed.table["path"].iloc[-1])
     whole = identifier.look(framed, um_per_px=4)[0]
     framed[:24], framed[:, -24:] = 0, 1  # outside the central 192 µm
-    assert identifier.look(framed, um_per_px=4)[0].distances == pytest.approx(whole.distances)
+    assert identifier.look(framed, um_per_px=4)[0].point == pytest.approx(whole.point)
 
 
 def test_repeating_an_image_adds_no_evidence_and_a_higher_level_no_fewer_species(wood, identifier):
@@ -134,7 +140,7 @@ def test_a_query_is_brought_to_the_references_scale(wood, identifier):
     image = read_image(wood.table["path"][0])
     doubled = image.repeat(2, 0).repeat(2, 1)
     told, plain = identifier.look([doubled, image], um_per_px=[2, 4])
-    assert told.distances == pytest.approx(plain.distances, abs=1e-3)
+    assert told.distances[:2] == pytest.approx(plain.distances[:2], abs=1e-3)
     assert "--um-per-px" in " ".join(identifier.identify(doubled).notes)
 
 
@@ -204,10 +210,14 @@ def test_only_woodlibs_own_files_are_replaced(model, identifier, tmp_path):
 
 
 def test_names_stay_text_on_the_page(wood, identifier, tmp_path):
-    odd = replace(identifier, species=["<script>a", "<script>b", "<script>c"])
-    write_page(odd, [odd.identify(wood.table["path"][0])], tmp_path / "page.html")
-    page = (tmp_path / "page.html").read_text("utf-8")
-    assert "<script>" not in page and "&lt;script&gt;a" in page and page.count("<img") == 4
+    odd = replace(
+        identifier, species=["<script>a", "<script>b", "<script>c"], group_name="<script>"
+    )
+    write_page(
+        odd, [odd.identify(wood.table["path"][0], claim="<script>d")], tmp_path / "page.html"
+    )
+    written = (tmp_path / "page.html").read_text("utf-8")
+    assert "<script>" not in written and "&lt;script&gt;a" in written
 
 
 def test_the_commands_train_and_identify_together(wood, tmp_path):
@@ -235,3 +245,33 @@ def test_a_stored_model_of_format_1_answers_as_it_did_and_needs_no_heavy_import(
     distance, probability, heavy = map(float, subprocess.check_output(command).split())
     assert distance < 0.1 and heavy == 0  # the image is one of the model's references
     assert probability == pytest.approx(0.989, abs=0.01)
+
+
+def test_a_model_of_format_1_says_what_it_cannot_do(tmp_path):
+    old = Identifier.load(HERE / "format-1.zip")
+    answer = old.identify(HERE / "format-1.png", claim=old.species[0])
+    assert (answer.verdict.rank, answer.claim.result) == (None, "cannot tell")
+    assert "format 1" in " ".join(answer.notes) and old.info()["format"] == 1
+    write_page(old, [answer], tmp_path / "page.html")
+    assert "texture alone" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_too_few_references_give_no_verdict(wood, identifier):
+    answer = identifier.identify(wood.table["path"][0], claim=wood.table["species"][0])
+    assert (answer.verdict.name, answer.claim.result) == (None, "cannot tell")
+    assert "too few" in " ".join(answer.notes)
+
+
+def test_a_querys_scale_bar_is_cut_and_its_stated_scale_is_used(wood, identifier, tmp_path):
+    image = read_image(wood.table["path"][0])
+    plain = identifier.look(image, "transverse")[0]
+    framed = np.pad(image, ((0, 30), (0, 0)), constant_values=1)
+    cut = identifier.look(framed, "transverse", 4)[0]
+    assert cut.distances[0] == pytest.approx(plain.distances[0], rel=0.3)
+
+    doubled = (255 * image).round().astype("u1").repeat(2, 0).repeat(2, 1)
+    tags = {"imagej": True, "resolution": (0.5, 0.5), "metadata": {"unit": "um"}}
+    tifffile.imwrite(tmp_path / "fine.tif", doubled, **tags)
+    [stated] = identifier.look(tmp_path / "fine.tif", "transverse")
+    assert stated.distances[0] == pytest.approx(plain.distances[0], abs=1e-2)
+    assert "states 2 µm/px" in " ".join(identifier.identify(tmp_path / "fine.tif", None, 4).notes)

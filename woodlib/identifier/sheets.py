@@ -91,7 +91,8 @@ def write_answers(cases: Sequence[Case], path: Path) -> None:
     rows = []
     for case in cases:
         said, answer = case.as_json(), case.answer
-        best, claim = [*said["candidates"], {}][0], said["claim"] or {}
+        best: dict[str, Any] = next(iter(said["candidates"]), {})
+        claim = said["claim"] or {}
         values = (
             *(case.specimen.name, [query.name for query in case.specimen.queries]),
             *(*said["verdict"].values(), claim.get("name"), claim.get("result"), said["also_fit"]),
