@@ -23,10 +23,10 @@ from woodlib.evaluation import (
 from woodlib.features.extraction import Extractor
 from woodlib.features.table import feature_table
 from woodlib.imagefile import ImageSource
-from woodlib.methods import METHODS
+from woodlib.methods import IDENTIFYING, METHODS
 
 QUICK = Parameters(forest_size=30, codebook_size=20, n_jobs=1)
-PAPERS_METHODS = [name for name in METHODS if name not in ("texture", "deep")]
+PAPERS_METHODS = [name for name in METHODS if name not in ("anatomy", *IDENTIFYING)]
 
 
 @pytest.fixture(scope="module")

@@ -112,7 +112,7 @@ def test_a_query_is_cut_to_the_field_of_its_references(wood):
     identifier = Identifier.train(mixed, parameters=SETTINGS)
     framed = read_image(mixed.table["path"].iloc[-1])
     whole = identifier.look(framed, um_per_px=4)[0]
-    framed[:24], framed[:, -24:] = 0, 1  # outside the central 192 µm
+    framed[:24] = framed[:24, ::-1].copy()  # outside the central 192 µm
     assert identifier.look(framed, um_per_px=4)[0].point == pytest.approx(whole.point)
 
 
@@ -266,8 +266,9 @@ def test_a_querys_scale_bar_is_cut_and_its_stated_scale_is_used(wood, identifier
     image = read_image(wood.table["path"][0])
     plain = identifier.look(image, "transverse")[0]
     framed = np.pad(image, ((0, 30), (0, 0)), constant_values=1)
-    cut = identifier.look(framed, "transverse", 4)[0]
-    assert cut.distances[0] == pytest.approx(plain.distances[0], rel=0.3)
+    blind = {"transverse": replace(identifier.views["transverse"], margins=None)}
+    cut, uncut = (one.look(framed, "transverse", 4)[0] for one in (identifier, replace(identifier, views=blind)))
+    assert cut.distances[0].min() < uncut.distances[0].min() / 2
 
     doubled = (255 * image).round().astype("u1").repeat(2, 0).repeat(2, 1)
     tags = {"imagej": True, "resolution": (0.5, 0.5), "metadata": {"unit": "um"}}

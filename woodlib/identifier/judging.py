@@ -72,6 +72,8 @@ def answer(
         weighed.distances[None], weighed.texture[None], probabilities[None], model.taxa
     )
     rank = "" if unfamiliar or divided or rescaled else str(rank)
+    if rank == "species" and model.species[order[0]] in model.untested:
+        rank = "genus"  # one tree cannot show where a species ends
     verdict = Verdict(rank, model.names(rank)[order[0]]) if rank else Verdict(None, None)
 
     def results(of: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Setting the limits of verdicts and claims from trials, and measuring how often they err."""
 
 import numpy as np
+from scipy import stats
 
 from woodlib.identifier.verdict import (
     CONSISTENT,
@@ -8,11 +9,16 @@ from woodlib.identifier.verdict import (
     Limits,
     Taxa,
     Trial,
-    lowest,
     misfits,
 )
 from woodlib.models.calibration import tempered, unit_weights
 
+# The share of impostors that may pass at each rank. An absent species runs only some risks.
+IMPOSTORS = {"species": 0.05, "genus": 0.1, "family": 0.05}
+TRUE_CLAIMS_REFUTED = 0.05
+FEWEST_TREES = 9  # with fewer, even the strictest limit would fail more than one time in ten
+# A limit that fewer of the rightful trees pass would be passed mostly by impostors.
+FEWEST_PASSING = 0.25
 _MOST_QUERIES = 1000
 
 
@@ -33,22 +39,21 @@ def fit_limits(
             distances=np.where(own[:, None], np.inf, no_genus.distances),
             texture=np.where(own, np.inf, no_genus.texture),
         )
-    verdict = {
-        rank: lowest(
-            _of(trial.texture, taxa[rank], trial.distances[:, 0].argmin(axis=1)), trial.units
-        )
-        for rank, trial in impostors.items()
-    }
-    # A genus is rightly claimed for one of its species that the model lacks, too.
-    rightful = {"species": [held], "genus": [held, related]}
+    verdict = {}
+    for rank, trial in impostors.items():
+        best = trial.distances[:, 0].argmin(axis=1)
+        limit = _lowest(_of(trial.texture, taxa[rank], best), trial.units, IMPOSTORS[rank])
+        passing = _of(held.texture, taxa[rank], held.species) < limit
+        if unit_weights(held.units) @ passing > FEWEST_PASSING * len(set(held.units)):
+            verdict[rank] = limit
     claim = {}
-    for rank, trials in rightful.items():
-        own_misfit = [_of(one.distances[:, 0], taxa[rank], one.species) for one in trials]
-        highest = lowest(-np.concatenate(own_misfit), np.concatenate([one.units for one in trials]))
-        # A claim that fits better than its rivals do on average is never called inconsistent.
-        if highest is not None:
-            claim[rank] = max(1.0, -highest)
-    limits = Limits({rank: low for rank, low in verdict.items() if low is not None}, claim, {})
+    # A genus is rightly claimed for one of its species that the model lacks, too.
+    for rank, trials in {"species": [held], "genus": [held, related]}.items():
+        own = np.concatenate([_of(one.distances[:, 0], taxa[rank], one.species) for one in trials])
+        limit = _highest(own, np.concatenate([one.units for one in trials]))
+        if np.isfinite(limit):
+            claim[rank] = max(1.0, limit)  # what fits better than its rivals is never refuted
+    limits = Limits(verdict, claim, {})
     return limits._replace(error_rates=_error_rates(limits, held, no_species, taxa, temperature))
 
 
@@ -83,6 +88,30 @@ def _error_rates(
             # These trees set the limits, and so flatter them. So one error more is imagined.
             rates[name] = float((weights @ shares + 1) / (weights.sum() + 1))
     return rates
+
+
+def _lowest(misfit: np.ndarray, units: np.ndarray, risk: float) -> float:
+    """What a new tree falls below with this risk, or as near to it as can be. NaN if unknown."""
+    known = np.isfinite(misfit)
+    if (n := len(set(units[known]))) < FEWEST_TREES:
+        return np.nan
+    share, weights = max(0, risk * (n + 1) - 1) / n, unit_weights(units[known])
+    return float(np.quantile(misfit[known], share, weights=weights, method="inverted_cdf"))
+
+
+def _highest(misfit: np.ndarray, units: np.ndarray) -> float:
+    """What a true claim about a new tree seldom exceeds. NaN if unknown.
+
+    Only species with a second tree can be tried, and the worst of so few would be mostly luck. So
+    this is a prediction limit, for misfits whose square roots are about normal.
+    """
+    known = np.isfinite(misfit)
+    if (n := len(set(units[known]))) < FEWEST_TREES:
+        return np.nan
+    roots, weights = np.sqrt(misfit[known]), unit_weights(units[known])
+    mean = np.average(roots, weights=weights)
+    spread = np.sqrt(weights @ (roots - mean) ** 2 / (n - 1) * (1 + 1 / n))
+    return float(mean + stats.t.isf(TRUE_CLAIMS_REFUTED, n - 1) * spread) ** 2
 
 
 def _of(distances: np.ndarray, taxon: np.ndarray, species: np.ndarray) -> np.ndarray:

@@ -152,7 +152,7 @@ def _measurements(model: Identifier, answer: Answer, compared: dict[str, str]) -
     columns = [ranges[model.species.index(species)] for species in compared]
     head = "".join(
         f"<th><i>{escape(species)}</i><br><small>{column[0, 2]:.0f} {escape(model.group_name)}"
-        f"{'s' * (column[0, 2] != 1)}</small>"
+        f"{'s' * (int(column[0, 2]) != 1)}</small>"
         for species, column in zip(compared, columns, strict=True)
     )
     rows = "".join(

@@ -8,13 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woodlib.models.calibration import unit_weights
-
 RANKS = ("species", "genus", "family")
 RIVALS = 5
-RISK = 0.05  # of a false verdict at each rank, and of calling a true claim inconsistent
-FEWEST_TREES = 9  # with fewer, even the strictest limit would fail more than one time in ten
-LEAST_PROBABILITY = {"species": 0.9, "genus": 0.5, "family": 0.5}  # among the species held
+SURE_OF_SPECIES = 0.9  # its least probability among the species held
 CONSISTENT, INCONSISTENT, CANNOT_TELL = "consistent", "inconsistent", "cannot tell"
 
 Taxa = dict[str, np.ndarray]  # for each rank, the number of each species' taxon
@@ -65,9 +61,10 @@ class Limits(NamedTuple):
         holds = dict.fromkeys(RANKS, np.zeros(len(best), bool))
         for rank, limit in self.verdict.items():
             taxon = taxa[rank][best]
-            likely = (probabilities * (taxa[rank] == taxon[:, None])).sum(axis=1)
+            chances = probabilities @ (taxa[rank][:, None] == np.arange(taxa[rank].max() + 1))
+            least = SURE_OF_SPECIES if rank == "species" else chances.max(axis=1)
             near = misfits(texture, taxa[rank])[rows, taxon] < limit
-            holds[rank] = near & (likely >= LEAST_PROBABILITY[rank])
+            holds[rank] = near & (chances[rows, taxon] >= least)
         return np.select(
             [holds["species"] & holds["genus"], holds["genus"], holds["family"]], RANKS, ""
         )
@@ -105,12 +102,3 @@ def misfits(distances: np.ndarray, taxon: np.ndarray) -> np.ndarray:
             usual = np.where(rival, near, 0).sum(axis=1) / rival.sum(axis=1)
         found.append(distances[:, taxon == one].min(axis=1) / usual)
     return np.column_stack(found)
-
-
-def lowest(values: np.ndarray, units: np.ndarray) -> float | None:
-    """What a new tree's value falls below with a chance of `RISK`, or as near to that as can be."""
-    known = np.isfinite(values)
-    if (n := len(np.unique(units[known]))) < FEWEST_TREES:
-        return None
-    share, weights = max(0, RISK * (n + 1) - 1) / n, unit_weights(units[known])
-    return float(np.quantile(values[known], share, weights=weights, method="inverted_cdf"))
