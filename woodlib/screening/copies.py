@@ -14,12 +14,13 @@ from woodlib.images import rescale, stretch
 from woodlib.parallel import run_all
 
 SIDE = 128  # of a sketch: coarse enough to outlast JPEG and resizing
+_KEYPOINT_SIDE = 96  # finer keypoints would cost much, and be passed over
 KEYPOINTS = 150
 PARTNERS = 4  # nominated by each image
 _TABLES, _BITS, _WINDOW = 12, 32, 2  # of the search for like keypoints
 _NEAR = 0.3  # between the unit-length descriptors of one spot in two images
-_AGREEING = 6  # keypoints that one placement must explain
-_ALIKE = 0.5  # the correlation of detail, in most of the shared field
+_AGREEING = 5  # keypoints that one placement must explain
+_ALIKE = 0.55  # the correlation of detail, in most of the shared field
 
 
 class Sketch(NamedTuple):
@@ -33,13 +34,15 @@ class Sketch(NamedTuple):
 def sketch(grey: np.ndarray) -> Sketch:
     small = rescale(grey, min(1, SIDE / np.sqrt(grey.size)))
     pixels = cv2.convertScaleAbs(stretch(small), alpha=255)
-    points, found = cv2.SIFT.create(KEYPOINTS, contrastThreshold=0.01).detectAndCompute(
-        pixels, None
-    )
+    coarse = rescale(pixels, min(1, _KEYPOINT_SIDE / np.sqrt(pixels.size)))
+    points, found = cv2.SIFT.create(contrastThreshold=0.02).detectAndCompute(coarse, None)
+    # Large keypoints are still there in a copy of another size.
+    best = np.argsort([-point.response * point.size**2 for point in points])[:KEYPOINTS]
+    cells = np.reshape(found if points else [], (-1, 4, 4, 8))[best]
     # A mirror reverses a descriptor's rows and its angles. Their sum is blind to mirrors.
-    cells = np.reshape(found if points else [], (-1, 4, 4, 8))[:KEYPOINTS]
     folded = (cells + cells[:, ::-1, :, -np.arange(8)])[:, :2].reshape(-1, 64) / 2
-    places = np.array([point.pt for point in points[:KEYPOINTS]], np.float32).reshape(-1, 2)
+    places = np.array([points[at].pt for at in best], np.float32).reshape(-1, 2)
+    places = (places + 0.5) * np.divide(pixels.shape, coarse.shape, dtype=np.float32)[::-1] - 0.5
     return Sketch(pixels, places, folded.astype(np.uint8))
 
 
