@@ -74,8 +74,8 @@ else:
 # %% [markdown] tags=["note"]
 # **Two things can give a species away.** If one species was photographed at a higher magnification,
 # a program can learn that. So woodlib reduces all images of a plane to one `resolution`, where it
-# knows the size of their pixels. A label or a scale bar in the picture can do the same harm. Cut it
-# off with the [parameter](../book/manual/parameters.md) `crop`.
+# knows the size of their pixels. A label or a scale bar in the picture can do the same harm. woodlib cuts
+# off those that [its audit](../book/manual/audit.md) finds, and the parameter `crop` cuts what you say.
 
 # %% [markdown]
 # ## A stretch evens out the lamp

@@ -142,7 +142,7 @@ class Parameters:
     crop: tuple[float, ...] | None = _setting(
         None,
         _crop,
-        "Margins to cut off, as for a scale bar: one, or top,bottom,left,right. "
+        "Margins to cut off, in place of the marks found: one, or top,bottom,left,right. "
         "In pixels, or as fractions below 1.",
     )
     split: str | None = _setting(

@@ -47,6 +47,7 @@ def test_the_make_targets_exist():
 def test_make_passes_any_collection_name_on(tmp_path, target, program):
     echo = tmp_path / "bin" / program
     echo.parent.mkdir()
+    (echo.parent / "woodlib").touch(0o755)  # which `lab` asks for the students' copy
     echo.write_text('#!/bin/sh\nprintf %s "$WOODLIB_DATA"')
     echo.chmod(0o755)
     (tmp_path / ".installed").touch()
