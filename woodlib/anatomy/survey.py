@@ -22,6 +22,7 @@ from woodlib.imagefile import SUFFIXES, ImageSource
 from woodlib.images import crop_box
 from woodlib.parallel import run_all
 from woodlib.parameters import Parameters
+from woodlib.screening.marks import wood_box
 from woodlib.screening.scale import stated_scale
 
 FILES = ("vessels.csv", "images.csv", "trees.csv", "outlines")
@@ -129,7 +130,7 @@ def _measure_one(
 ) -> tuple[dict[str, Any], Vessels]:
     source = ImageSource(row["path"], row.get("dataset", ""), row.get("index", 0))
     image = source.levels()[0]
-    down, across = crop_box(image.shape, crop)
+    down, across = crop_box(image.shape, crop) if crop else wood_box(image)
     if not image[down, across].size:
         raise WoodlibError(f"{source}: crop leaves nothing of it. Give smaller margins.")
     found = measure(image[down, across], row["um_per_px"])

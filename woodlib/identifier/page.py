@@ -18,7 +18,7 @@ from woodlib.identifier.batch import Case
 from woodlib.identifier.model import Identifier
 from woodlib.imagefile import ImageSource
 
-MOST_IMAGES = 6  # of a specimen
+MOST_IMAGES = 3  # of a specimen
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="generator" content="woodlib identify">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -36,7 +36,7 @@ figure { margin: 0; font-size: 13px } img { width: 100% } small, .file { color: 
 table { border-collapse: collapse; font-size: 14px; overflow-wrap: normal } .wide { width: 100% }
 td, th { padding: .25em .4em; border-bottom: 1px solid #ddd; text-align: left }
 section + section { margin-top: 3em; break-before: page }
-figure, table, .group { break-inside: avoid } h3 { break-after: avoid }
+figure, table, .group { break-inside: avoid } h3, h3 + p { break-after: avoid }
 @media (max-width: 30em) {
   .wide { font-size: 12px } td, th { padding: .25em } .row .file { display: none }
 }
@@ -90,7 +90,7 @@ def _case(model: Identifier, case: Case) -> str:
         _queries(answer),
         _references(model, answer, compared),
         _measurements(model, answer, compared),
-        _trust(answer),
+        f'<div class="group">{_trust(answer)}</div>',
     ])  # fmt: skip
 
 
@@ -130,7 +130,7 @@ def _references(model: Identifier, answer: Answer, compared: dict[str, str]) -> 
             pictures.figure(
                 pictures.reference(view.thumbnail_of(one.path), one.width),
                 f"{model.group_name} {one.tree}" if one.tree else "",
-                one.path,
+                Path(one.path).name,
             )
             for one in view.nearest(seen, species)
         ]
@@ -214,7 +214,7 @@ def _shares(rows: Iterable[tuple[float, str]]) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:.0f}" if value >= 10 else f"{value:.1f}"
+    return f"{value:.0f}" if round(value, 1) >= 10 else f"{value:.1f}"
 
 
 def _span(low: float, high: float) -> str:
