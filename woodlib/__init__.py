@@ -12,6 +12,7 @@ _HOMES = {
     "lpq_codes": "features.lpq",
     "measure": "anatomy",
     "load_collection": "collection",
+    "features_from_frame": "own_features",
     "BagOfFeatures": "features.codebook",
     "MultiViewRandomForest": "models.mvrf",
     "LeaveKTreesOut": "splits",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from woodlib.commands import book, collection, evaluate, identifier, measure
+from woodlib.commands import book, collection, evaluate, features, identifier, measure
 from woodlib.errors import WoodlibError, is_out_of_memory
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     collection.manifest,
     measure.measure,
     evaluate.evaluate,
+    features.features,
     identifier.train,
     identifier.identify,
     collection.simulate,

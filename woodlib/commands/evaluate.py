@@ -5,13 +5,19 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from woodlib.commands import options
 
 
 def evaluate(
-    data: options.Data,
+    data: Annotated[
+        Path | None,
+        Argument(
+            metavar="[DATA]",
+            help="A folder, a manifest, or a Kyoto .h5 file. --features can do without.",
+        ),
+    ] = None,
     methods: Annotated[
         list[str] | None,
         Option(
@@ -27,6 +33,14 @@ def evaluate(
             "--split",
             metavar="S",
             help="trees, samples or tiles. May be repeated. Default: trees and samples.",
+        ),
+    ] = None,
+    features: Annotated[
+        Path | None,
+        Option(
+            metavar="TABLE",
+            help="Score your own columns of numbers, by a shrunken LDA. The table has a path "
+            "column, or without DATA, species and tree.",
         ),
     ] = None,
     out: Annotated[
@@ -54,7 +68,7 @@ def evaluate(
     parameters = options.parameters_among(locals())
     from woodlib.comparison import compare
 
-    comparison = compare(parameters, methods, splits)
+    comparison = compare(parameters, methods, splits, features)
     if as_json:
         print(json.dumps(comparison.scores, indent=2))
         for note in comparison.notes:
