@@ -11,7 +11,7 @@ execute:
   run_in_temp: true
 
 parse:
-  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+  myst_enable_extensions: [amsmath, attrs_block, colon_fence, deflist, dollarmath]
 
 latex:
   use_jupyterbook_latex: false

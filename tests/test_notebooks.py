@@ -335,3 +335,114 @@ def test_navigation_and_search_work_on_a_phone(tab, site):
     tab.keyboard.type("papermill")
     tab.keyboard.press("Enter")
     tab.locator("ul.search a", has_text="Your own collection").first.wait_for()
+
+
+both_widths = pytest.mark.parametrize("width", [1280, 390])
+
+
+def wait_until_in_view(tab, selector):
+    """Its top is on the screen, and neither the header nor anything else covers it."""
+    tab.evaluate("window.MathJax?.startup?.promise")
+    tab.wait_for_function("!document.querySelector('.plotly-figure:not(:has(.main-svg))')")
+    tab.wait_for_function(
+        """selector => {
+            const target = document.querySelector(selector), box = target?.getClientRects()[0];
+            const met = box && document.elementFromPoint(box.left + box.width / 2, box.top + 5);
+            return target?.contains(met) && box.top < 0.6 * innerHeight;
+        }""",
+        arg=selector,
+        timeout=10_000,
+    )
+
+
+def search(tab, site, words):
+    tab.goto((site / "search.html").as_uri() + f"?q={words}")
+    tab.get_by_text("Search finished").wait_for()
+    return tab.locator("ul.search a")
+
+
+@pytest.mark.book
+@both_widths
+def test_each_link_of_the_map_lands_on_its_table_or_figure(tab, site, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    wanted = re.findall(r"\{(\w+)-in\}`\d+ (.*?)`", (ROOT / "book/papers.md").read_text("utf-8"))
+    assert len(wanted) > 25
+    for number, (kind, name) in enumerate(wanted):
+        tab.goto((site / "book/papers.html").as_uri())
+        link = tab.locator("a.result").nth(number)
+        label = link.text_content()
+        link.click()
+        tab.wait_for_url(f"**#{kind}-{name}")
+        wait_until_in_view(tab, f"#{kind}-{name}")
+        target = tab.locator(f"#{kind}-{name}")
+        assert f"{label}. " in target.text_content() and "paper" in target.text_content()
+        assert kind == "table" or target.locator("img, .plotly-figure").count()
+
+
+@pytest.mark.book
+@both_widths
+def test_a_search_lands_on_a_glossary_entry_or_a_cell(tab, site, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    for at in range(search(tab, site, "H-loss").filter(has_text="Glossary").count() or 1):
+        search(tab, site, "H-loss").filter(has_text="Glossary").nth(at).click()
+        tab.wait_for_url("**/glossary.html*")
+        wait_until_in_view(tab, "#term-H-loss .highlighted")
+
+    search(tab, site, "Meliaceae").filter(has_text="Taxonomy and cost").click()
+    tab.wait_for_url("**/06_*")
+    wait_until_in_view(tab, "td .highlighted")
+
+
+@pytest.mark.book
+def test_on_a_phone_plots_fit_and_let_a_swipe_through(tab, site):
+    tab.goto((site / "notebooks/05_seeing_the_errors.html").as_uri() + "#figure-errors")
+    wait_until_in_view(tab, "#figure-errors")
+    for drawing in tab.locator(".plotly-figure .main-svg").all():
+        box = drawing.bounding_box()
+        assert box["x"] + box["width"] <= PHONE["width"]
+    assert not tab.locator("[data-title^=Share], [aria-label^=Share]").count()
+    assert tab.locator("[data-title^=Zoom], [aria-label^=Zoom]").count()
+
+    before, plot = tab.evaluate("scrollY"), tab.locator("#figure-errors .nsewdrag").first
+    box, fingers = plot.bounding_box(), tab.context.new_cdp_session(tab)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 10
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
+        points = [] if kind == "touchEnd" else [{"x": x, "y": y - 20 * step}]
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    tab.wait_for_function(f"scrollY > {before} + 50", timeout=5000)
+
+
+@pytest.mark.book
+def test_on_a_phone_a_table_tells_of_hidden_columns_and_the_drawer_closes(tab, site):
+    tab.goto((site / "notebooks/09_bag_of_features.html").as_uri())
+    tab.locator(".woodlib-table:has(#table-codebook_sweep) .more-columns").wait_for()
+    trees = tab.locator(".woodlib-table:has(#table-table_1) th", has_text="trees").bounding_box()
+    assert trees["x"] + trees["width"] < PHONE["width"]
+
+    tab.locator(".secondary-toggle:visible").click()
+    tab.locator("dialog[open] a", has_text="All seven methods").click()
+    wait_until_in_view(tab, "#all-seven-methods")
+
+
+@pytest.mark.book
+def test_a_notebook_downloads_from_a_folder(tab, site):
+    tab.goto((site / f"notebooks/{CHAPTERS[4]}.html").as_uri())
+    tab.locator(".dropdown-download-buttons > button").click()
+    with tab.expect_download() as started:
+        tab.locator(".btn-download-source-button").click()
+    saved = nbformat.read(started.value.path(), 4)
+    assert started.value.suggested_filename == f"{CHAPTERS[4]}.ipynb"
+    assert read(CHAPTERS[4]).cells[-3].source in [cell.source for cell in saved.cells]
+
+
+@pytest.mark.book
+def test_saved_results_name_their_split_and_the_methods_are_written(site):
+    out = site.parent
+    printed = {path.with_suffix("") for path in out.glob("figures/*/*.png")}
+    assert printed == {path.with_suffix("") for path in out.glob("figures/*/*.pdf")}
+    for chapter, name, split in [("04", "single-planes", "tiles"), ("07", "unseen-trees", "trees")]:
+        table = pd.read_csv(next(out.glob(f"tables/{chapter}_*/{name}.csv")))
+        assert set(table["our split"]) == {split} and set(table["our wood"]) == {"simulated"}
+    methods = (out / "methods.txt").read_text("utf-8")
+    for fact in ("96 simulated images", "16 trees", "in 3 folds", "size 750", "Breiman L (2001)"):
+        assert fact in methods

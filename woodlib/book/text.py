@@ -107,8 +107,9 @@ def table_html(table: pd.DataFrame, formats: str | Mapping[str, str]) -> str:
         elif any(isinstance(value, float | tuple) and pd.notna(value) for value in column):
             spec = formats
         style = f'style="text-align:{"right" if numeric else "left"}"'
-        head += f'<th scope="col" {style}>{html.escape(name)}</th>'
-        columns.append([f"<td {style}>{value_html(value, spec)}</td>" for value in column])
+        head += f'<th scope="col" {style}>{html.escape(name)}</th> '
+        # The space keeps the cells' words apart for the site's search.
+        columns.append([f"<td {style}>{value_html(value, spec)}</td> " for value in column])
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     cut = f"<p>The first {MOST_ROWS} of {len(table):,} rows.</p>" if len(table) > MOST_ROWS else ""
     return (

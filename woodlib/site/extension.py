@@ -1,7 +1,9 @@
 """The Sphinx extension that makes the site: boxes, folded solutions, and scripts kept offline."""
 
+import base64
 import json
 import os
+import re
 import shutil
 from importlib.resources import files
 from itertools import groupby
@@ -10,7 +12,7 @@ from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
-from sphinx.util.docutils import SphinxDirective
+from sphinx.util.docutils import SphinxDirective, SphinxRole
 
 from woodlib.book import FOLD, PLOTLY_TYPE
 
@@ -31,8 +33,12 @@ _SCRIPTS = {
 def setup(app: Sphinx) -> dict[str, Any]:
     os.environ["TQDM_DISABLE"] = "1"  # for the kernels of a plain `jupyter-book build`
     app.add_directive("chapter-figure", ChapterFigure)
+    for kind in ("figure", "table"):
+        app.add_role(f"{kind}-in", ChapterLink(kind))
     app.connect("source-read", _frame_cells)
     app.connect("doctree-resolved", _borrow_figures)
+    app.connect("doctree-resolved", _link_results)
+    app.connect("html-page-context", _embed_notebook)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("build-finished", _copy_scripts)
     return {"parallel_read_safe": True}
@@ -53,8 +59,8 @@ class PlotlyRenderer:
         alt = data.output_metadata.get(PLOTLY_TYPE, {}).get("alt", "An interactive figure")
         content = json.dumps(data.content).replace("<", "\\u003c")
         markup = (
-            f'<div class="scrolls"><div class="plotly-figure" role="img" aria-label="{alt}">'
-            f'<script type="application/json">{content}</script></div></div>'
+            f'<div class="plotly-figure" role="img" aria-label="{alt}">'
+            f'<script type="application/json">{content}</script></div>'
         )
         return [nodes.raw(text=markup, format="html")]
 
@@ -68,13 +74,43 @@ class ChapterFigure(SphinxDirective):
         return [nodes.container(borrowed=self.arguments)]
 
 
+class ChapterLink(SphinxRole):
+    """{table-in}`7 unseen-trees` links to that table of chapter 7, by its number in this build."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+
+    def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+        return [nodes.inline(linked=[self.kind, *self.text.split()])], []
+
+
+def _shown(app: Sphinx, chapter: str, anchor: str) -> nodes.raw | None:
+    """The output of a chapter that has this id."""
+    outputs = app.env.get_doctree(chapter).findall(nodes.raw)
+    return next((node for node in outputs if f'id="{anchor}"' in node.astext()), None)
+
+
 def _borrow_figures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     for place in [node for node in doctree.findall(nodes.container) if "borrowed" in node]:
         chapter, name = place["borrowed"]
-        outputs = app.env.get_doctree(f"notebooks/{chapter}").findall(nodes.raw)
-        found = [node.deepcopy() for node in outputs if f'id="figure-{name}"' in node.astext()]
-        absent = "The figure that belongs here was not drawn in this build."
-        place.replace_self(found[:1] or nodes.paragraph("", "", nodes.emphasis(text=absent)))
+        found = _shown(app, f"notebooks/{chapter}", f"figure-{name}")
+        absent = nodes.emphasis(text="The figure that belongs here was not drawn in this build.")
+        place.replace_self(found.deepcopy() if found else nodes.paragraph("", "", absent))
+
+
+def _link_results(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    for place in [node for node in doctree.findall(nodes.inline) if "linked" in node]:
+        kind, number, name = place["linked"]
+        pages = [page for page in app.env.all_docs if page.startswith(f"notebooks/{number:0>2}_")]
+        link: nodes.Node = nodes.Text(f"chapter {number} (not in this book)")
+        for page in pages:
+            address = app.builder.get_relative_uri(docname, page)
+            words = f"chapter {number} (not in this build)"
+            if found := _shown(app, page, f"{kind}-{name}"):
+                address += f"#{kind}-{name}"
+                words = re.findall(r"<b>(\w+ [\d.]+)\.</b>", found.astext())[0]
+            link = nodes.reference("", words, refuri=address, internal=True, classes=["result"])
+        place.replace_self([link, nodes.Text(" "), nodes.literal(text=name)])
 
 
 def _frame_cells(app: Sphinx, docname: str, source: list[str]) -> None:
@@ -109,6 +145,18 @@ def _frame_cells(app: Sphinx, docname: str, source: list[str]) -> None:
 def _frame(cell: dict[str, Any]) -> tuple[str, str] | None:
     tags = cell["metadata"].get("tags", [])
     return next((frame for tag, frame in _FRAMES.items() if tag in tags), None)
+
+
+def _embed_notebook(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
+    """From a folder, a browser saves only what the page itself holds: `book.js` offers this."""
+    source = Path(app.srcdir, f"{page}.ipynb")
+    if source.is_file():
+        notebook = json.loads(source.read_bytes())
+        for cell in notebook["cells"]:
+            if cell["cell_type"] == "code":
+                cell.update(outputs=[], execution_count=None)
+        content = base64.b64encode(json.dumps(notebook).encode()).decode()
+        context["metatags"] += f'<meta name="notebook" content="{content}">'
 
 
 def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
