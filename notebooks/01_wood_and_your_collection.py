@@ -66,7 +66,7 @@ page.figure(
     "three-planes",
     "The **transverse** plane cuts across the trunk. The **radial** plane runs along the rays, "
     "through the centre. The **tangential** plane runs along a growth ring, and cuts the rays "
-    "across. This wood is simulated.",
+    "across. This wood is simulated. Compare Figure 1 of the first paper.",
     stamp=True,
 )
 
@@ -90,7 +90,8 @@ page.figure(
     labelled_tissues(sections, TISSUES, um_per_px=2.0),
     "tissues",
     "The tissues of one simulated wood. Above: as a microscope shows a section stained with "
-    "safranin. Below: each pixel in the colour of its tissue.",
+    "safranin. Below: each pixel in the colour of its tissue. Figure 1 of the first paper shows "
+    "real sections.",
     stamp=True,
 )
 
@@ -158,7 +159,8 @@ grid = [pictures.get((plane, species)) for plane in collection.planes for specie
 page.figure(
     gallery(grid, len(cousins), row_labels=collection.planes, italic=True),
     "relatives",
-    "Close relatives: {n:#species} of {genus:species}. No genus in the collection has more species than this one.",
+    "Close relatives: {n:#species} of {genus:species}, as in Figure 2 of the first paper. No genus "
+    "in the collection has more species than this one.",
     n=len(cousins),
     genus=largest_genus,
 )
@@ -181,7 +183,7 @@ summary = collection.summary()
 page.table(
     summary.drop(columns="genus").rename(columns={"trees": page.groups}),
     "species",
-    "What the collection holds. The column of each plane counts its images.",
+    "What the collection holds, as in Table 1 of the first paper. The column of each plane counts its images.",
 )
 
 # %% tags=["hide-input"]
@@ -213,8 +215,8 @@ sizes = {
 page.table(
     pd.DataFrame(sizes, dtype="Int64"),
     "sizes",
-    "This collection, beside the published Table 1 of the first paper. We count the families in "
-    "that table without their subfamilies; the paper's text says 25.",
+    "This collection, beside the published Table 1 of the first paper. We count Fabaceae as one "
+    "family. The paper's text says 25, which fits counting its three subfamilies apart.",
 )
 
 # %% [markdown]

@@ -145,7 +145,7 @@ cuts = {tiling: tiles(stretched, tiling, parameters.seed) for tiling in GRIDS}
 page.figure(
     tilings(cuts, example.um_per_px),
     "tilings",
-    "The four data sets of the first paper, made from one image of {species:species}.",
+    "The four data sets of the first paper (its Figure 3), made from one image of {species:species}.",
     species=example.title,
 )
 

@@ -84,7 +84,7 @@ page.figure(
 # %% [markdown]
 # Lay a kernel on the window, multiply each pixel by its weight, and add up. The sum is that kernel's
 # **response**. To do so at every place in the image is called **convolution**. (By custom it first
-# turns the kernel upside down.)
+# gives the kernel a half turn, so that its top left weight meets the bottom right pixel.)
 
 # %%
 responses = np.stack([convolve(image, kernel, mode="valid") for kernel in kernels], axis=-1)

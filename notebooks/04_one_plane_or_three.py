@@ -40,6 +40,7 @@ from sklearn.preprocessing import StandardScaler
 
 from woodlib import MultiViewRandomForest
 from woodlib.book.chapter import open_chapter
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.published import beside_published, published
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.evaluation import (
@@ -208,7 +209,10 @@ page.figure(
 
 # %% tags=["hide-input"]
 page.figure(
-    model_diagram("MVRF"), "mvrf", "MVRF joins the planes after their forests.", stamp=False
+    model_diagram("MVRF"),
+    "mvrf",
+    "MVRF joins the planes after their forests, as in Figure 4 of the first paper.",
+    stamp=False,
 )
 
 # %% [markdown]
@@ -256,6 +260,7 @@ results.update(cross_validate("vote average", vote_average, every_plane))
 # %% tags=["hide-input"]
 combinations = ["two planes", "three planes", "MVRF", "vote average"]
 save_results(page, results, "planes", "tiling", "model")
+record_methods(page, results.values(), "lpq")
 page.table(
     beside_published(results, 3, [first_plane, "transverse", *combinations]),
     "combined-planes",
@@ -311,8 +316,8 @@ by_species = pd.DataFrame(
 page.figure(
     species_dots(by_species),
     "gain-by-species",
-    "The accuracy for each species, with the tiling {tiling}. Those that the {plane} plane serves "
-    "worst come first.",
+    "The accuracy for each species, with the tiling {tiling}, as in Figure 5 of the first paper. "
+    "Those that the {plane} plane serves worst come first.",
     tiling=main,
     plane=first_plane,
 )
@@ -377,6 +382,7 @@ page.figure(
     "The classifier on {planes:#plane}, on the same species. From the first line to the second is what tiling "
     "does. From the second to the third is the leak.",
     planes=len(features.planes),
+    split=["samples", "tiles"],
 )
 leak, interval = difference(mixed, apart)
 page.say(

@@ -37,6 +37,7 @@ from sklearn.decomposition import PCA
 
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import confused_pairs, surest_errors, tile_picture
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.evaluation import predict
 from woodlib.features.papers import lpq_features
@@ -88,9 +89,10 @@ counts = one.confusion()  # pd.crosstab(true, predicted), with a row and a colum
 page.figure(
     confusion_matrix(counts, one.taxonomy),
     "confusion-one-plane",
-    "From the {plane} plane alone: {n:#error}, and an accuracy of {accuracy:.0%}. The taxonomy is "
-    "drawn on the left and on top. An orange box holds a genus, and a grey box a family. A species "
-    "that could not be tested has a grey row.",
+    "From the {plane} plane alone, as in Figure 7 of the first paper: {n:#error}, and an accuracy "
+    "of {accuracy:.0%} under the {split} split. A number is a count, and its colour is its share of "
+    "the row. The taxonomy is drawn on the left and on top. An orange box holds a genus, and a grey "
+    "box a family. A species that could not be tested has a grey row.",
     plane=first_plane,
     n=(~one.correct).sum(),
     accuracy=one.accuracy,
@@ -124,21 +126,23 @@ results["two planes"] = two
 page.figure(
     confusion_matrix(two.confusion(), two.taxonomy),
     "confusion-two-planes",
-    "From the {planes} planes: {n:#error}, and an accuracy of {accuracy:.0%}.",
+    "From the {planes} planes, as in Figure 8 of the first paper: {n:#error}, and an accuracy of "
+    "{accuracy:.0%} under the {split} split.",
     planes=list(two.planes),
     n=(~two.correct).sum(),
     accuracy=two.accuracy,
 )
 
 # %% [markdown]
-# To find the pairs that matter, we leave out the diagonal, and add up the errors in both directions.
+# To find the pairs that matter, we leave out the diagonal. A pair then has two cells, one on each
+# side of it. The table under the figure adds those two up.
 
 # %% tags=["hide-input"]
 page.needs(not one.correct.all(), "The classifier made no error on it.")
 page.figure(
     error_explorer(counts, one.taxonomy),
     "errors",
-    "Only the errors of the {plane} plane. Point at a cell to read it, and drag to zoom in.",
+    "Only the errors of the {plane} plane. Point at a cell, or tap it, to read it.",
     plane=first_plane,
 )
 
@@ -149,10 +153,11 @@ for result in list(results.values())[1:]:
 
 # %% tags=["hide-input"]
 save_results(page, results, "errors", "model")
+record_methods(page, results.values(), "lpq")
 page.table(
     pairs.head(5),
     "pairs",
-    "The pairs of species that the {plane} plane confuses most.",
+    "The pairs of species that the {plane} plane confuses most, with the errors of both directions.",
     formats={"first": "species", "second": "species"},
     plane=first_plane,
 )
@@ -203,8 +208,8 @@ page.needs(set(shown) <= set(pairs.index), "A species of your pair has no sample
 page.figure(
     pca_explorer(points),
     "pca-pairs",
-    "Pairs of species in the plane of the first two principal components. Each point is one row "
-    "of features. Point at it to see which image it is from.",
+    "Pairs of species in the plane of the first two principal components, as in Figure 6 of the "
+    "first paper. Each point is one row of features. Point at it to see which image it is from.",
     printed=pca_panels(points, "species"),
 )
 for pair in shown:
@@ -242,8 +247,10 @@ cloud["position"] = "tile " + (cloud["tile"] + 1).astype(str)
 page.figure(
     pca_panels(cloud, "position", share=True),
     "pca-tilings",
-    "The {plane} features of {species:species} under each tiling. In OGRN, tile 1 is the original, "
-    "tile 2 is blurred, tile 3 is rotated and tile 4 is noisy.",
+    "The {plane} features of {species:species} under each tiling, as in Figure S1 of the first "
+    "paper. In OGRN, tile 1 is the original, tile 2 is blurred, tile 3 is rotated and tile 4 is "
+    "noisy.",
+    split=(),
     plane=first_plane,
     species=species,
 )
@@ -295,8 +302,8 @@ page.table(
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 5.1.** The matrices above divide each count by the sum of its row. That gives the
-# **recall** on the diagonal. Divide `counts` by the sums of its columns, which gives the **precision**.
+# **Exercise 5.1.** The diagonal of `counts` holds each species' right answers. Divide it by the sums
+# of the rows, which gives the **recall**, and by the sums of the columns, which gives the **precision**.
 # Which name can you trust least? Which of the two numbers does a customs officer need?
 
 # %% tags=["solution"]
@@ -333,6 +340,7 @@ page.figure(
     pca_panels(pd.concat([among_all, alone], ignore_index=True), "species"),
     "pca-refitted",
     "The same rows, in two shadows.",
+    split=(),
 )
 
 # %% [markdown] tags=["solution"]

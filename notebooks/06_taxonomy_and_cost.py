@@ -30,13 +30,17 @@ forest_size = None  # the number of decision trees in a forest
 group_name = None  # what the page calls a held-out group, as "specimen"
 
 # %%
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from woodlib import MultiViewRandomForest
 from woodlib.book.chapter import open_chapter
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.published import published
 from woodlib.book.results import save_results, say_notes, say_splits
-from woodlib.collection import congo_table
+from woodlib.collection.taxonomy import congo_table, with_paper_families
 from woodlib.evaluation import mean_interval, predict, supported_splits
 from woodlib.features.papers import lpq_features
 from woodlib.models.cost import CostSensitive, least_cost, taxonomic_cost
@@ -58,12 +62,18 @@ collection = page.collection
 # We use the forest of [chapter 4](04_one_plane_or_three.ipynb) on one plane. The paper does this
 # experiment on whole images, so we do too, where we can. As before, its protocol is optimistic: one
 # tree may be on both sides. [Chapter 7](07_leave_k_trees_out.ipynb) mends that.
+#
+# The paper counts 25 families, where its species belong to 23. It gets 25 if the three subfamilies of
+# the legumes, Fabaceae, count apart, and its Discussion does call one of them a family. That changes
+# the scores by family, since 31 of its 77 species are legumes. So this chapter splits Fabaceae too,
+# provided that the paper lists each of the collection's legume genera.
 
 # %%
 protocol = page.parameters.under(page.parameters.split or "tiles")
 if "samples" in supported_splits(collection, protocol):
     protocol = protocol.but(augment=page.parameters.augment or "whole")
 features = lpq_features(collection, protocol).only(collection.planes[0])
+features = replace(features, rows=with_paper_families(features.rows))
 
 classifier = VoteForest(protocol.forest_size or 500, max_features=15, random_state=protocol.seed)
 voted = predict(features, classifier, protocol.split, protocol)
@@ -103,8 +113,10 @@ page.figure(
 # %% tags=["hide-input"]
 page.needs("families", "So there is no accuracy by family.")
 page.say(
+    "The families here are {names}. "
     "Where the family is right, the species is right in **{here:.1%}** of the cases. The paper's "
     "table gives {species:.2f} / {family:.2f} = {share:.1%} for this; its text says 0.63.",
+    names=sorted(taxonomy["family"].unique()),
     here=ours["species"] / ours["family"] if ours["family"] else None,
     species=paper.loc["species", "most votes"],
     family=paper.loc["family", "most votes"],
@@ -112,21 +124,63 @@ page.say(
 )
 
 # %% [markdown]
+# ### Which relatives are mixed up?
+#
+# The paper's Discussion asks this of its best model, MVRF on quarters. For each genus and family it
+# counts the errors, and how many of them stayed within it. With one plane, we ask our forest.
+
+# %%
+tiled = page.parameters.under(protocol.split)
+views = lpq_features(collection, tiled)
+views = replace(views, rows=with_paper_families(views.rows))
+mvrf = MultiViewRandomForest(
+    len(views.planes), tiled.forest_size or 500, 15, random_state=tiled.seed
+)
+best = predict(views, mvrf if len(views.planes) > 1 else classifier, tiled.split, tiled)
+
+within = {}
+for rank in ranks[1:]:
+    wrong, taxon = ~best.correct, best.table[rank]
+    stayed = wrong & (best.table["predicted"].map(best.taxonomy[rank]) == taxon)
+    counted = pd.DataFrame({"errors": wrong, "within it": stayed}).groupby(taxon).sum()
+    members = best.taxonomy[rank].value_counts().rename("species")
+    within[rank] = counted.join(members).query("species > 1")  # a lone species has no relative
+
+# %% tags=["hide-input"]
+page.table(
+    pd.concat(within | {"published": published("rosa", "discussion")}, names=["rank", "taxon"]),
+    "errors-within",
+    "The errors of {model} on {n:#row} ({tiling}, {split} split), in each genus and family that "
+    "has several species. The published rows are from the Discussion of the first paper.",
+    formats=".0f",
+    model="MVRF" if len(views.planes) > 1 else "the forest",
+    n=len(best.table),
+    tiling=best.augment,
+)
+for rank, counted in within.items():
+    page.say(
+        "Of all its {errors:#error}, **{stayed}** stayed within the {rank}.",
+        errors=(~best.correct).sum(),
+        stayed=counted["within it"].sum(),
+        rank=rank,
+    )
+
+# %% [markdown]
 # ## Give each error a cost
 #
 # The further we must climb the taxonomy to join two species, the more it should cost to confuse them.
-# Here are four timbers of the Congo. The two of *Afzelia* share a genus. *Albizia* is in their family,
+# Here are four timbers of the Congo. The two of *Afzelia* share a genus. *Cynometra* is in their family,
 # and *Khaya*, an African mahogany, is not.
 
 # %%
-names = ["Afzelia africana", "Afzelia bella", "Albizia ferruginea", "Khaya anthotheca"]
+names = ["Afzelia africana", "Afzelia bella", "Cynometra hankei", "Khaya anthotheca"]
 four = congo_table().set_index("species").loc[names]
 four_costs = taxonomic_cost(four)
 
 page.figure(
     cost_matrix(four_costs, four),
     "costs",
-    "The cost of each answer, for four species.",
+    "The cost of each answer, for four species: Equation 1 of the first paper.",
     stamp=False,
 )
 
@@ -152,7 +206,8 @@ expected_cost = votes @ four_costs  # for each answer: its costs, weighted by th
 page.figure(
     decision_bars(votes.to_dict(), expected_cost.to_dict()),
     "decision",
-    "An invented vote. {voted:species} has the most votes, but {safe:species} should cost least.",
+    "An invented vote. {voted:species} has the most votes, but {safe:species} should cost least, "
+    "by Equation 2 of the first paper.",
     voted=votes.idxmax(),
     safe=expected_cost.idxmin(),
     stamp=False,
@@ -179,6 +234,7 @@ for rule, result in rules.items():  # the cost of each prediction
 here = pd.DataFrame({rule: accuracies(result) for rule, result in rules.items()})
 here.loc["H-loss"] = pd.Series({rule: paid.mean() for rule, paid in losses.items()}, dtype=float)
 save_results(page, rules, "rules", "rule")
+record_methods(page, [*rules.values(), best], "lpq")
 page.table(
     here.reindex_like(paper).join(paper.add_prefix("published: ")),
     "rules",
@@ -203,6 +259,53 @@ page.say(
     else "So it does harm here."
     if low > 0
     else "So these data show neither gain nor harm.",
+)
+
+# %% [markdown]
+# ## When does the rule matter?
+#
+# The rule can change only a close vote, and Equation 1 gives it little reason to: the worst error
+# costs just half as much again as the mildest. So turn two dials. Make the votes closer, with the
+# hardest test that the collection allows. And make the costs steeper, so that a near miss is cheap.
+
+# %%
+hardest = predict(features, classifier, supported_splits(features, protocol)[0], protocol)
+
+# %%
+near_misses = {  # the cost within a genus, and within a family; any other error costs 1.5
+    "Equation 1": (1, 1.25),
+    "steeper": (0.5, 1),
+    "steepest": (0.1, 0.3),
+}
+shares = hardest.probabilities
+decisions = {"most votes": hardest}
+for name, (same_genus, same_family) in near_misses.items():
+    costs = cost.replace({1: same_genus, 1.25: same_family})
+    said = hardest.table.assign(predicted=least_cost(shares, shares.columns, costs))
+    decisions[name] = replace(hardest, table=said)
+changed = {
+    name: (one.table["predicted"] != hardest.table["predicted"]).sum()
+    for name, one in decisions.items()
+}
+
+# %% tags=["hide-input"]
+outcome = pd.DataFrame({name: accuracies(one) for name, one in decisions.items()})
+page.figure(
+    error_depths(outcome.rename(columns=lambda name: f"{name}\n({changed[name]} changed)")),
+    "steeper-costs",
+    "The same votes on {n:#row} under the {split} split, decided by most votes and by three sets of "
+    "costs. Each label counts the answers that change.",
+    n=len(hardest.table),
+    split=hardest.split,
+)
+page.say(
+    "Equation 1 changes {mild:#answer}, and the steepest costs change **{steep}**. Those take the "
+    "accuracy by family from {before.family:.0%} to **{after.family:.0%}**, and by species from "
+    "{before.species:.0%} to **{after.species:.0%}**.",
+    mild=changed["Equation 1"],
+    steep=changed["steepest"],
+    before=outcome["most votes"],
+    after=outcome["steepest"],
 )
 
 # %% [markdown]
@@ -248,27 +351,28 @@ page.say(
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 6.1.** Suppose that one species is protected: the one that the forest misses most often.
-# Let it cost 2, 5 and then 20 to miss it, while every other error costs 1. Use `least_cost`. How much of
-# that species do you catch, and at what price?
+# **Exercise 6.1.** Suppose that one species is protected: the one that the forest misses most often in
+# the hardest test. Let it cost 2, 5 and then 20 to miss it, while every other error costs 1. Use
+# `least_cost`. How much of that species do you catch, and at what price?
 
 # %% tags=["solution"]
 # Solution
-protected = voted.by_species()["accuracy"].idxmin()
-is_protected = voted.table["species"] == protected
-species = voted.probabilities.columns
+protected = hardest.by_species()["accuracy"].idxmin()
+is_protected = hardest.table["species"] == protected
+species = hardest.probabilities.columns
 
 trials = []
 for penalty in (1, 2, 5, 20):
     customs = pd.DataFrame(1 - np.eye(len(species)), species, species)
     customs.loc[protected] *= penalty  # its row: the wood is protected, and we say otherwise
-    alarm = least_cost(voted.probabilities, species, customs) == protected
+    alarm = least_cost(hardest.probabilities, species, customs) == protected
     trials.append((penalty, alarm[is_protected].mean(), pd.Series(alarm[~is_protected]).mean()))
 
 page.table(
     pd.DataFrame(trials, columns=["cost of a miss", "caught", "other wood stopped"]),
     "protected",
-    "If {name:species} were protected.",
+    "If {name:species} were protected, under the {split} split.",
+    split=hardest.split,
     formats=".0%",
     name=protected,
 )
@@ -276,7 +380,7 @@ page.table(
 # %% [markdown] tags=["solution"]
 # <details class='folded'><summary>Solution</summary>
 #
-# The dearer a miss is, the fewer votes it takes to raise the alarm. So both columns can only rise. The
+# The dearer a miss is, the fewer votes it takes to raise the alarm. So neither column can fall. The
 # forest has not become better. The cost has traded one kind of error for another.
 #
 # </details>

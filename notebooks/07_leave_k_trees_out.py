@@ -40,6 +40,7 @@ from sklearn.neighbors import KNeighborsClassifier  # noqa: F401 (to try below)
 from woodlib import LeaveKTreesOut, MultiViewRandomForest, load_collection
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import RELATIONS, distances_by_relation
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.published import beside_published
 from woodlib.book.results import save_results, say_notes
 from woodlib.evaluation import (
@@ -140,6 +141,7 @@ page.figure(
     "surprise",
     "The same classifier on the same {n:#row}, under two splits, with 95% intervals.",
     n=len(unseen.table),
+    split=list(scores),
 )
 gap, (low, high) = difference(usual, unseen)
 page.say(
@@ -167,8 +169,10 @@ say_notes(page, scores.values())
 page.needs("trees")
 species = (usual.by_species()["accuracy"] - unseen.by_species()["accuracy"]).idxmax()
 own = features.rows.query("species == @species and tile == 0")
-worst_first = unseen.correct.groupby(own["tree"]).mean().sort_values().index
-shown = pd.concat(own[own["tree"] == tree].head(2) for tree in worst_first[[-1, 0]])
+tree_of = unseen.table.query("species == @species")["tree"]
+by_tree = unseen.correct.groupby(tree_of).agg(["mean", "sum", "size"]).sort_values("mean")
+best, worst = by_tree.iloc[-1], by_tree.iloc[0]
+shown = pd.concat(own[own["tree"] == tree].head(2) for tree in (best.name, worst.name))
 pictures = [
     picture_of(collection, row[view], f"{page.group} {row['tree']}" * (view == plane))
     for view in features.planes
@@ -177,10 +181,15 @@ pictures = [
 page.figure(
     gallery(pictures, len(shown), row_labels=features.planes),
     "two-trees",
-    "Samples from two {groups} of {species:species}. No species loses more than this one when "
-    "{groups} are held out. Its {group} with the best score is on the left, and that with "
-    "the worst on the right. Each must be recognised from the others.",
+    "Samples from two {groups} of {species:species}, as in Figure S2 of the first paper. No species "
+    "loses more than this one when {groups} are held out. The {group} on the left then gets "
+    "{left[sum]:.0f} of {left[size]:.0f} right, and that on the right {right[sum]:.0f} of "
+    "{right[size]:.0f}. "
+    + ("They are its best and its worst." if best["mean"] > worst["mean"] else "None does better."),
     species=species,
+    left=best,
+    right=worst,
+    split="trees",
 )
 
 # %% [markdown]
@@ -218,7 +227,7 @@ page.table(
     formats=".1%",
 )
 page.say(
-    "For **{share:.0%}** of the rows, the most similar other sample comes from the same {group}.",
+    "For **{share:.1%}** of the rows, the most similar other sample comes from the same {group}.",
     share=nearest["same tree"],
 )
 
@@ -245,8 +254,8 @@ control = predict(shuffled, classifier, "trees", parameters)
 # %% tags=["hide-input"]
 save_results(page, {"false trees": control}, "control", "split")
 page.say(
-    "Holding out false {groups} gives **{control:.0%}**. Holding out real ones gave {unseen:.0%}, "
-    "with training sets of the same sizes. So {points:+.0f} points come from having a {group} on "
+    "Holding out false {groups} gives **{control:.1%}**. Holding out real ones gave {unseen:.1%}, "
+    "with training sets of the same sizes. So {points:+.1f} points come from having a {group} on "
     "both sides, and not from the amount of training.",
     control=control.accuracy,
     unseen=unseen.accuracy,
@@ -296,6 +305,7 @@ page.figure(
     "Simulated wood: both scores, with 95% intervals, as trees differ more in their anatomy (left) "
     "or in their preparation (right).",
     stamp=True,
+    split=["samples", "trees"],
 )
 settings = {
     "neither varies": ("anatomy", 0),
@@ -311,6 +321,8 @@ page.table(
     "simulated-gaps",
     "Simulated wood: how far the score by samples lies above that by trees, in percentage points.",
     formats="+.1f",
+    stamp=True,
+    split=["samples", "trees"],
 )
 
 # %% [markdown]
@@ -327,7 +339,12 @@ page.needs("trees")
 tree_ids, splitter = one_plane.groups("trees"), LeaveKTreesOut(k=parameters.k_trees)
 
 by_fold = cross_val_score(classifier, one_plane.X, one_plane.y, groups=tree_ids, cv=splitter)
-page.say("The folds score {scores:.0%}.", scores=by_fold)
+page.say(
+    "The folds score {scores:.0%}, on {sizes} rows. All their rows together score {pooled:.0%}.",
+    scores=by_fold,
+    sizes=by_trees.table.groupby("fold").size(),
+    pooled=by_trees.accuracy,
+)
 
 # %% [markdown]
 # The paper held out one set of trees, once. We let every tree take its turn. Now we can ask the
@@ -364,11 +381,13 @@ for tiling in [parameters.augment] if parameters.augment else AUGMENTS:
 compared = {(name, one.split): one for name, both in by_model.items() for one in both.values()}
 save_results(page, compared, "splits", "model", "split")
 save_results(page, on_trees, "unseen-trees", "tiling", "model")
+record_methods(page, [*compared.values(), *on_trees.values()], "lpq")
 page.figure(
     score_dots(score_table(compared, "model", "split"), "model", "split", 1 / len(taxa)),
     "models",
     "Each model under both splits, on the same rows, with 95% intervals. The tiling is {tiling}.",
     tiling=features.augment,
+    split=["samples", "trees"],
 )
 
 # %% tags=["hide-input"]
@@ -378,6 +397,7 @@ page.table(
     "Accuracy on unseen {groups}, ± its standard deviation over the folds. The published rows are "
     "Table 5 of the first paper: unseen trees of 77 other species. A dash is a score that was not "
     "measured.",
+    split="trees",
 )
 if ("whole", joined) in on_trees and ("quarters", joined) in on_trees:
     page.say(
@@ -395,6 +415,7 @@ page.table(
     "differences",
     "What each step gains on unseen {groups}, in percentage points of accuracy.",
     formats="+.1f",
+    split="trees",
 )
 
 # %% [markdown]
@@ -427,6 +448,7 @@ page.table(
     "against concatenation at {base:.1%}.",
     formats={"accuracy": ".1%", "difference": "+.1f", "95% interval": "+.1f"},
     base=concatenated.accuracy,
+    split="trees",
 )
 _, (low, high) = difference(stacked["MVRF, grouped"], stacked["MVRF"])
 page.say(
@@ -470,6 +492,7 @@ page.figure(
     "designs",
     "Simulated wood: two ways to spend the same effort.",
     stamp=True,
+    split=["samples", "trees"],
 )
 
 # %% [markdown] tags=["solution"]
@@ -506,12 +529,26 @@ page.figure(
     "Both scores against the LPQ window, on {wood}.",
     wood="simulated wood" if wood.simulated else "this collection",
     stamp=wood.simulated,
+    split=["samples", "trees"],
 )
+for window in (7, 15):
+    gain, (low, high) = difference(windows[window, "trees"], windows[3, "trees"])
+    page.say(
+        "On unseen {groups}, a window of {window} scores {larger.accuracy:.0%}, against "
+        "{usual.accuracy:.0%} for 3: {gain:+.0f} points (95% interval: {interval:+.0f}). "
+        "So **{verdict}**.",
+        window=window,
+        larger=windows[window, "trees"],
+        usual=windows[3, "trees"],
+        gain=gain,
+        interval=(low, high),
+        verdict="it helps" if low > 0 else "it does harm" if high < 0 else "these data cannot tell",
+    )
 
 # %% [markdown] tags=["solution"]
 # <details class='folded'><summary>Solution</summary>
 #
-# Look at the bands before you name a winner. And no: once you have chosen a setting by its test score,
+# The best of the three would not be an honest score. Once you have chosen a setting by its test score,
 # the test trees have helped to build the classifier. The best of several scores is partly luck. Choose
 # settings on trees held out *within* the training set, or keep some trees aside until the very end.
 #

@@ -47,6 +47,7 @@ from sklearn.preprocessing import StandardScaler
 
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import typical_rows
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.published import published
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.evaluation import predict, predict_each, score_table, usual_splits
@@ -86,6 +87,7 @@ page.figure(
     "One {plane} image each of {n:#species}. The paper's Figure 1 shows its 39 in this way.",
     plane=plane,
     n=len(shown),
+    split=(),
 )
 
 # %% [markdown]
@@ -135,6 +137,7 @@ page.figure(
     "spots",
     "Part of an image of {species:species}, and the difference of two blurs at three sizes. "
     "Mid-grey is zero. A wider blur picks out larger spots.",
+    split=(),
     species=keypoints.y[row],
 )
 
@@ -174,6 +177,7 @@ page.figure(
     draw.keypoints_on_wood(views),
     "keypoints",
     "Keypoints on {species:species}. Each circle has the size of its spot.",
+    split=(),
     species=keypoints.y[row],
 )
 
@@ -209,6 +213,7 @@ page.figure(
     "descriptor",
     "From a keypoint to its descriptor. The square is turned until the arrow points to the "
     "right. Each of the 128 blue lines in the middle is one bar on the right.",
+    split=(),
 )
 
 # %% [markdown]
@@ -256,6 +261,9 @@ for held_out, result in predict_each(means, classifiers["svm"], splits, paramete
 # The paper starts at 0.74 µm a pixel, and halves the resolution four times. We start from the
 # collection's own resolution, or the finest that SIFT has room for. We stop early when more than 5%
 # of the images have no keypoints left, since nothing can be said about those.
+#
+# An image can be made coarser, but not finer. So the fine half of the paper's Figure 3, at 0.74 and
+# 1.47 µm a pixel, needs images finer than 2.94 µm a pixel.
 
 # %%
 own = collection.table.loc[collection.table["plane"] == plane, "um_per_px"].max()  # NaN if unknown
@@ -289,6 +297,7 @@ page.figure(
     draw.keypoints_on_wood(views, columns=max(2, len(views)) if len(views) < 5 else 3),
     "keypoints_by_resolution",
     "The same field of {species:species} at each resolution that is scored, with its keypoints.",
+    split=(),
     species=keypoints.y[row],
 )
 tally = pd.DataFrame(counted, columns=[axis, "median keypoints", "share with none"])
@@ -296,6 +305,7 @@ page.table(
     tally.assign(scored=np.where(tally[axis].isin(levels), "yes", "no")),
     "keypoints_by_resolution",
     "Keypoints in each image, at each resolution tried.",
+    split=(),
     formats={axis: "g", "median keypoints": ",.0f", "share with none": ".1%"},
 )
 if not own > 0:
@@ -324,9 +334,13 @@ page.figure(
     score_curves(sweep, axis, "method", "split", log=True),
     "resolution_sweep",
     "Accuracy of Model 1 as the images get coarser, as in the paper's Figure 3. A panel's title "
-    "says what is held out. Bands are 95% intervals.",
+    "says what is held out. Bands are 95% intervals."
+    + " These images start at {start}, so the fine half of that figure is missing."
+    * bool(own > 0 and min(levels) >= 2.94),
+    start=worded(min(levels)),
 )
 save_results(page, results, "model_1", axis, "method", "split")
+record_methods(page, results.values(), "sift")
 say_notes(page, [results[min(levels), name, one] for name in names for one in splits])
 
 ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
@@ -403,6 +417,7 @@ page.table(
     pd.DataFrame(tried, ["stretched", "a third of the contrast"]).T.rename_axis("threshold"),
     "thresholds",
     "The number of keypoints in one image.",
+    split=(),
     formats={"threshold": "g"},
 )
 

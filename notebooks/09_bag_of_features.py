@@ -49,6 +49,7 @@ from sklearn.preprocessing import StandardScaler
 from woodlib import BagOfFeatures
 from woodlib.book.chapter import open_chapter
 from woodlib.book.examples import typical_rows
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.published import published
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.evaluation import (
@@ -143,6 +144,7 @@ page.figure(
     "codewords",
     "Patches of each codeword, picked at random from two images. Each is turned and scaled as SIFT "
     "sees it, with its keypoint in the centre.",
+    split=(),
 )
 
 # %% [markdown]
@@ -158,6 +160,7 @@ page.figure(
     "histograms",
     "Above: the middle of an image, with each keypoint in the colour of its codeword. "
     "Below: the counts over that whole image.",
+    split=(),
 )
 
 # %% [markdown]
@@ -232,14 +235,18 @@ swept = {
     for held_out in splits
     for name in classifiers
 }
+# One hold-out may be easy or hard. To see which, one model meets every fold.
+pooled = {
+    one: predict(keypoints, bag_then(classifiers["svm"], 500), one, parameters) for one in splits
+}
 
 # %% tags=["hide-input"]
 sweep = score_table(swept, "method", "split", "codewords")
 page.figure(
     score_curves(sweep, "codewords", "method", "split"),
     "codebook_sweep",
-    "Accuracy of Model 2 against the size of the codebook, as in the paper's Figure 4. "
-    "A panel's title says what is held out. Bands are 95% intervals.",
+    "Accuracy of Model 2 on one hold-out against the size of the codebook, as in the paper's "
+    "Figure 4. A panel's title says what is held out. Bands are 95% intervals.",
 )
 wide = sweep.pivot(index=["split", "method"], columns="codewords", values="accuracy")
 peaks = (
@@ -263,7 +270,10 @@ for held_out, line in sweep[sweep["method"] == "bof-svm"].groupby("split"):
         "Under `{held_out}`, the SVM's lowest score is {worst:.0%}. Its highest, "
         "{best.accuracy:.0%}, first comes at {best.codewords} codewords. "
         "This hold-out has {best.n:#prediction}, so each one is "
-        "worth {step:.1%}.",
+        "worth {step:.1%}. With 500 codewords it gives {first.accuracy:.0%}, where all the folds "
+        "together give **{every.accuracy:.0%}**.",
+        first=swept["bof-svm", held_out, 500],
+        every=pooled[held_out],
         held_out=held_out,
         worst=line["accuracy"].min(),
         best=best,
@@ -303,11 +313,11 @@ results = {
 # %% tags=["hide-input"]
 scores, first = score_table(results, "method", "split"), next(iter(results.values()))
 paper = published("hwang", 1)
-table = pd.DataFrame({"published": paper["accuracy"]}, pd.Index(methods, name="method"))
+table = scores.pivot(index="method", columns="split", values="accuracy")
+table = table.loc[list(methods), splits[::-1]].assign(published=paper["accuracy"])
 whole = {name: predict(*method, splits[0], parameters) for name, method in methods.items()}
 if any(len(one.table) > len(first.table) for one in whole.values()):
     table[f"{splits[0]}, all species"] = {name: one.accuracy for name, one in whole.items()}
-table = table.join(scores.pivot(index="method", columns="split", values="accuracy")[splits])
 percentages = dict.fromkeys(table.columns, ".1%")
 table["codewords"] = pd.Series(sizes)
 table["forest size"] = pd.Series({"bof-rf": getattr(forest, "forest_size", np.nan)})
@@ -329,6 +339,7 @@ page.figure(
     n=len(first.table),
 )
 save_results(page, results, "table_1", "method", "split")
+record_methods(page, results.values(), "sift")
 say_notes(page, results.values())
 
 # %% [markdown]
@@ -401,10 +412,14 @@ small = {size: first_fold_score("svm", size, splits[-1]) for size in (2, 8, 32)}
 page.table(
     score_table(small, "codewords").drop(columns="fold_std"),
     "small_codebooks",
-    "Very small codebooks, with `{held_out}` held out. Guessing would score about {chance:.0%}.",
+    "Very small codebooks, on the first fold of the {split} split, with 95% intervals.",
     formats=".0%",
-    held_out=splits[-1],
+    split=splits[-1],
+)
+page.say(
+    "Guessing would score about {chance:.0%}. Two codewords **{verdict}** that.",
     chance=1 / len(set(y)),
+    verdict="beat" if small[2].interval[0] > 1 / len(set(y)) else "do not clearly beat",
 )
 
 # %% [markdown] tags=["solution"]
@@ -412,7 +427,7 @@ page.table(
 #
 # Two counts still tell how many keypoints there are, and how they divide between two broad kinds.
 # Where SIFT can see the cells, smaller ones give more keypoints in the same field. So the counts
-# bring back something of cell size, which a single descriptor throws away. More codewords add
+# can bring back something of cell size, which a single descriptor throws away. More codewords add
 # what the cells look like.
 #
 # </details>

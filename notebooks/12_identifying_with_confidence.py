@@ -252,7 +252,9 @@ def ask(identifier, images, camera=None):
         answer=answers,
         predicted=[answer.candidates[0].species for answer in answers],
         confidence=[answer.candidates[0].probability for answer in answers],
-        covered=[name in one.set for name, one in zip(images.table["species"], answers, strict=True)],
+        covered=[
+            name in one.set for name, one in zip(images.table["species"], answers, strict=True)
+        ],
         flagged=[answer.unfamiliar for answer in answers],
         strangeness=[answer.strangeness for answer in answers],
         **{"set size": [len(answer.set) for answer in answers]},

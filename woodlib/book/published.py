@@ -10,8 +10,10 @@ from woodlib.errors import WoodlibError
 from woodlib.evaluation import Predictions
 
 
-def published(paper: str, table: int, what: str = "value") -> pd.DataFrame:
+def published(paper: str, table: int | str, what: str = "value") -> pd.DataFrame:
     """Table 2 to 5 of `"rosa"`, or 1 to 3 of `"hwang"`. `what="std"` gives the ± of each cell.
+
+    The table `"discussion"` has the errors that the Discussion of `"rosa"` counts.
 
     >>> float(published("rosa", 3).loc["quarters", "MVRF"])
     0.95

@@ -24,6 +24,23 @@ def congo_table() -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name("congo.csv"), comment="#")
 
 
+def with_paper_families(taxa: pd.DataFrame) -> pd.DataFrame:
+    """`taxa` with Fabaceae split into its three subfamilies, as the first paper seems to count.
+
+    It stays whole if Table 1 lacks one of its genera, whose subfamily is then unknown.
+
+    >>> congo_table()["family"].nunique(), with_paper_families(congo_table())["family"].nunique()
+    (23, 25)
+    """
+    table = congo_table().query("family == 'Fabaceae'").drop_duplicates("genus")
+    subfamilies = table.set_index("genus")["subfamily"].str.partition("–")[0]  # without a clade
+    legume = taxa["family"] == "Fabaceae"
+    if not legume.any() or not taxa["genus"][legume].isin(subfamilies.index).all():
+        return taxa
+    split = "Fabaceae–" + taxa["genus"].map(subfamilies)
+    return taxa.assign(family=taxa["family"].mask(legume, split))
+
+
 def read_taxonomy(path: Path | None) -> pd.DataFrame:
     """Species, genus and family, from a table with a family and a species or genus column."""
     if path is None:

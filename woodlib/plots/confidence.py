@@ -22,14 +22,13 @@ def reliability_diagram(answers: Mapping[str, pd.DataFrame], bins: int = 5) -> F
         means, sizes = binned[["confidence", "correct"]].mean(), binned.size()
         ax.plot([0, 1], [0, 1], color=GREY, linestyle=":")
         ax.scatter(*means.to_numpy().T, 20 + 400 * sizes / len(table), BLUE, clip_on=False)
-        for (x, y), size in zip(means.to_numpy(), sizes, strict=True):
-            ax.annotate(
-                f"n = {size}", (x, y), (0, -21), textcoords="offset points", ha="center", size=8
-            )
-        ax.text(0.97, 0.03, "too sure", ha="right", color=GREY)
-        ax.text(0.03, 0.93, "too modest", color=GREY)
+        # The counts have a row of their own, one over each bin, so that no two can meet.
+        for number, size in sizes.items():
+            ax.text((number + 0.5) / bins, 1.06, f"n = {size}", ha="center", size=8)
+        ax.text(0.97, 0.03, "too sure", ha="right", color=GREY, zorder=0)
+        ax.text(0.03, 0.9, "too modest", color=GREY, zorder=0)
         ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="confidence", aspect="equal")
-        ax.set_title(title, pad=14)
+        ax.set_title(title, pad=28)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     axes[0, 0].set_ylabel("share that was right")

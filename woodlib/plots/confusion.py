@@ -154,6 +154,7 @@ def error_explorer(counts: pd.DataFrame, taxonomy: pd.DataFrame) -> Any:
     span = [-0.5, n - 0.5]
     return go.Figure([cells, diagonal, *trees]).update_layout(
         height=720 if n > 30 else 600,
+        meta={"phone_height": 400},
         showlegend=False,
         margin_t=25,
         xaxis=labels | {"domain": [0.08, 1], "range": span, "tickangle": -90, "title": "predicted"},

@@ -3,6 +3,7 @@
 A table of scores has the columns `accuracy`, `low` and `high`, beside those that label a row.
 """
 
+from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
@@ -47,6 +48,28 @@ def score_dots(
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="x")
     _legend(figure, ax)
+    return figure
+
+
+def headline_bars(scores: pd.DataFrame, legend: Mapping[str, str]) -> Figure:
+    """For a newcomer: for each `method`, a bar for each `split` that `legend` puts into words."""
+    methods = list(scores["method"].unique())
+    figure, ax = pyplot.subplots(figsize=(5.2, 1 + len(methods) * (0.45 + 0.26 * len(legend))))
+    height = 0.62 / len(legend)
+    for number, (split, words) in enumerate(legend.items()):
+        part = scores[scores["split"] == split]
+        y = part["method"].map(methods.index) + 0.3 + height * (number + 0.5)
+        ax.barh(y, part["accuracy"], 0.9 * height, color=SPLIT_COLOURS[split], label=words)
+        ax.hlines(y, part["low"], part["high"], "black", linewidth=0.8)
+        for at, accuracy, high in zip(y, part["accuracy"], part["high"], strict=True):
+            ax.text(high + 0.015, at, f"{accuracy:.0%}", va="center_baseline", weight="bold")
+    for number, method in enumerate(methods):
+        ax.text(0.005, number + 0.25, method, size=11)
+    ax.set(xlim=(0, 1.12), ylim=(len(methods), 0), yticks=[], xlabel="named correctly")
+    ax.set_xticks([0, 0.25, 0.5, 0.75, 1])
+    ax.spines["left"].set_visible(False)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper left")
     return figure
 
 
