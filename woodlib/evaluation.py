@@ -40,6 +40,7 @@ class Predictions:
     settings: list[dict[str, Any]]  # what each fold chose for itself
     notes: tuple[str, ...]
     seed: int
+    estimator: Any = None  # unfitted
 
     @property
     def correct(self) -> pd.Series:
@@ -271,6 +272,7 @@ def predict(
         held.settings,
         tuple(notes),
         parameters.seed,
+        estimator,
     )
 
 

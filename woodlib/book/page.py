@@ -6,7 +6,7 @@ import base64
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,13 @@ SCREEN_DPI = 150
 
 _PLOTLY_CONFIG = {
     "displaylogo": False,
+    "showSendToCloud": False,  # that button would upload the collection's names and numbers
     "responsive": True,
     "typesetMath": False,
     "toImageButtonOptions": {"format": "svg"},
 }
 _STAMP = "Simulated wood"
+_TIGHT: dict[str, Any] = {"bbox_inches": "tight", "pad_inches": 0.05}
 # Styles are inline, since JupyterLab does not load the site's style sheet.
 _BOX = "border-left:4px solid {0};background:{0}14;padding:.6em 1em;margin:.5em 0"
 
@@ -55,6 +57,7 @@ class Page:
         self.collection = collection
         self.group = parameters.group_name
         self.groups = text.plural(parameters.group_name)
+        self.splits: Sequence[str] = ()  # what saved results name, unless a call says otherwise
         self._numbered: dict[str, list[str]] = {"Figure": [], "Table": []}
 
     def introduce(self) -> None:
@@ -138,6 +141,7 @@ class Page:
         alt: str | None = None,
         printed: Figure | None = None,
         stamp: bool | None = None,
+        split: str | Sequence[str] | None = None,
         **values: Any,
     ) -> None:
         """Show a matplotlib or plotly figure, numbered and captioned, and save it for print.
@@ -145,19 +149,23 @@ class Page:
         `alt` describes it to a reader who cannot see it; by default the caption does. `printed`
         is the matplotlib figure that stands for a plotly figure on paper. `stamp` says whether
         the figure shows simulated wood; by default it does if the collection is simulated.
+        `split` names the splits of its scores: by default the page's, and `()` for no score.
         """
-        stamp = self.collection.simulated if stamp is None else stamp
+        values["split"] = splits = self._splits(split, stamp)
+        told = [_STAMP] * (self.collection.simulated if stamp is None else stamp)
+        told += [self._split_words(name) for name in splits]
+        footer = " · ".join(told)
         described = text.without_tags(self._inline(alt or caption, values))
         legend = f"<figcaption>{self._caption('Figure', name, caption, values)}</figcaption>"
         picture = ""
         if hasattr(figure, "to_plotly_json"):
-            self._show_plotly(figure, name, described, stamp)
+            self._show_plotly(figure, name, described, footer)
             if printed is not None:
-                self._draw(printed, name, stamp)
+                self._draw(printed, name, footer)
         else:
             figure = figure.figure  # of an Axes or a seaborn grid; a Figure's is itself
             photographic = any(axes.images for axes in figure.axes)
-            picture = _image_html(self._draw(figure, name, stamp), described, photographic)
+            picture = _image_html(self._draw(figure, name, footer), described, photographic)
         content = f'<figure id="figure-{name}" style="margin:0">{picture}{legend}</figure>'
         _show("figure", content)
 
@@ -169,23 +177,37 @@ class Page:
         /,
         *,
         formats: str | Mapping[str, str] = "",
+        stamp: bool | None = None,
+        split: str | Sequence[str] | None = None,
         **values: Any,
     ) -> None:
         """Show a table, numbered and captioned, and save it unrounded as CSV.
 
         `formats` gives a format for each column, or one for all the columns of fractions.
+        `stamp` and `split` are as for a figure, and add columns to the saved file.
         """
+        values["split"] = splits = self._splits(split, stamp)
         table = text.flat(pd.DataFrame(table))
         heading = self._caption("Table", name, caption, values)
         heading = f'<p class="caption-above" id="table-{name}">{heading}</p>'
         _show("table", heading + text.table_html(table, formats))
         if path := self._file("tables", name, ".csv"):
-            write_csv(table, path)
+            simulated = self.collection.simulated if stamp is None else stamp
+            wood = {"our wood": "simulated"} if simulated else {}
+            write_csv(_with_split(table, splits).assign(**wood), path)
 
     def predictions(self, table: pd.DataFrame, name: str) -> None:
         """Save a table of predictions as CSV, without showing it."""
         if path := self._file("predictions", name, ".csv"):
-            write_csv(text.flat(table), path)
+            write_csv(_with_split(text.flat(table), self.splits), path)
+
+    def _splits(self, split: str | Sequence[str] | None, stamp: bool | None) -> list[str]:
+        if split is None:  # what sets its own stamp does not come from the collection
+            return list(self.splits) if stamp is None else []
+        return [split] if isinstance(split, str) else list(split)
+
+    def _split_words(self, split: str) -> str:
+        return f"{split} split ({f'unseen {self.groups}' if split == 'trees' else 'optimistic'})"
 
     def _inline(self, template: str, values: Mapping[str, Any]) -> str:
         return text.fill(template, values, self.group, inline=True)
@@ -201,7 +223,7 @@ class Page:
         out, file = self.parameters.out, _checked(name) + suffix
         return out / kind / self.name / file if out else None
 
-    def _draw(self, figure: Figure, name: str, stamp: bool) -> Image.Image:
+    def _draw(self, figure: Figure, name: str, footer: str) -> Image.Image:
         """Draw once, for print if there is a file to write, and return the copy for the screen."""
         from matplotlib import pyplot
 
@@ -210,11 +232,18 @@ class Page:
         path = self._file("figures", name, ".png")
         dpi = PRINT_DPI if path else SCREEN_DPI
         plain_log_ticks(figure)
-        if stamp:
-            figure.text(1, 0, _STAMP, ha="right", va="top", size=8, color=GREY)
+        if footer:
+            figure.text(1, 0, footer, ha="right", va="top", size=8, color=GREY)
         pixels = io.BytesIO()
         try:
-            figure.savefig(pixels, format="tiff", dpi=dpi, bbox_inches="tight", pad_inches=0.05)
+            figure.savefig(pixels, format="tiff", dpi=dpi, **_TIGHT)
+            if path:
+                figure.set_layout_engine("none")  # laid out once is enough
+                # Type 42 fonts keep the text as text, for an editor or a publisher.
+                style = pyplot.rc_context({"pdf.fonttype": 42, "pdf.compression": 1})
+                with style, atomic(path.with_suffix(".pdf")) as draft:
+                    undated = {"CreationDate": None}
+                    figure.savefig(draft, format="pdf", dpi=dpi, metadata=undated, **_TIGHT)
         finally:
             pyplot.close(figure)
         image = Image.open(pixels).convert("RGB")
@@ -223,14 +252,17 @@ class Page:
                 image.save(draft, "png", dpi=(dpi, dpi), compress_level=1)
         return image.reduce(dpi // SCREEN_DPI)
 
-    def _show_plotly(self, figure: Any, name: str, described: str, stamp: bool) -> None:
+    def _show_plotly(self, figure: Any, name: str, described: str, footer: str) -> None:
         import plotly.io
 
+        from woodlib.plots.theme import plotly_text
+
         content = json.loads(figure.to_json())
-        if stamp:
-            corner = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "yanchor": "bottom"}
+        if footer:
+            corner = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "yanchor": "top"}
+            corner["yshift"] = content["layout"].get("margin", {}).get("t", 50)  # the top edge
             font = {"size": 10, "color": "grey"}
-            label = {"text": _STAMP, "showarrow": False, "font": font, **corner}
+            label = {"text": plotly_text(footer), "showarrow": False, "font": font, **corner}
             content["layout"].setdefault("annotations", []).append(label)
         bundle = {PLOTLY_TYPE: content | {"config": _PLOTLY_CONFIG}}
         display(bundle, metadata={PLOTLY_TYPE: {"alt": described}}, raw=True)
@@ -238,6 +270,13 @@ class Page:
             page = plotly.io.to_html(content, _PLOTLY_CONFIG, validate=False)
             with atomic(path) as draft:
                 draft.write_text(page, "utf-8")
+
+
+def _with_split(table: pd.DataFrame, splits: Sequence[str]) -> pd.DataFrame:
+    """The column is "our split", since published figures may stand in the same table."""
+    if not splits or "split" in table:
+        return table
+    return table.assign(**{"our split": "; ".join(splits)})
 
 
 def _checked(name: str) -> str:
@@ -251,6 +290,7 @@ def _image_html(image: Image.Image, described: str, photographic: bool) -> str:
     image.save(file, kind, quality=88, subsampling=0, compress_level=3)
     return (
         f'<img alt="{described}" width="{image.width * 100 // SCREEN_DPI}" '
+        f'height="{image.height * 100 // SCREEN_DPI}" '
         'style="max-width:100%;height:auto" '
         f'src="data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}">'
     )

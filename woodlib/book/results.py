@@ -18,7 +18,8 @@ _SPLITS = {
 
 
 def say_splits(page: Page, splits: Sequence[str], planes: Sequence[str], augment: Any) -> None:
-    """Say how the page scores, and how far to trust that."""
+    """Say how the page scores, and how far to trust that. What it saves then names `splits`."""
+    page.splits = splits
     cut = "whole" if augment in (None, "whole") else "with the tiling **{tiling}**"
     opening = f"This page uses the {{planes}} images, {cut}, and splits them like this:\n"
     page.say(opening + "\n".join(_SPLITS[name] for name in splits), planes=planes, tiling=augment)
@@ -33,6 +34,11 @@ def say_notes(page: Page, results: Iterable[Predictions], but: Sequence[str] = (
 
 def save_results(page: Page, results: Mapping[Any, Predictions], name: str, *keys: str) -> None:
     """Save every prediction of `results`, and their scores unrounded."""
+    if "split" not in keys:
+        results = {
+            (*(key if len(keys) > 1 else [key]), one.split): one for key, one in results.items()
+        }
+        keys = (*keys, "split")
     tables = {key: one.table.assign(correct=one.correct) for key, one in results.items()}
     every = pd.concat(tables, names=list(keys)).reset_index(list(keys))
     page.predictions(every.reset_index(drop=True), name)

@@ -20,6 +20,7 @@ import yaml
 from nbformat import NotebookNode
 
 from woodlib.book.chapter import open_collection
+from woodlib.book.methods_paragraph import methods_paragraph
 from woodlib.collection import Collection
 from woodlib.collection.folder import manifest_in
 from woodlib.errors import WoodlibError, some_of
@@ -28,7 +29,7 @@ from woodlib.parameters import Parameters
 from woodlib.site import sources as book
 from woodlib.site.run import private_environment, report, run_chapters
 
-RESULTS = ("html", "notebooks", "figures", "tables", "predictions", "build.json")
+RESULTS = ("html", "notebooks", "figures", "tables", "predictions", "methods.txt", "build.json")
 LONGEST_FIRST = ("11", "07", "04", "09", "10", "12")
 
 _PATHS = ("data", "out", "codeword_labels")
@@ -76,6 +77,9 @@ def build_book(
         seconds["site"] = time.perf_counter() - start
         record = _record(parameters.but(out=out), collection, seconds)
         (draft / "build.json").write_text(json.dumps(record, indent=2), "utf-8")
+        (draft / "methods.txt").write_text(
+            methods_paragraph(draft, collection, parameters), "utf-8"
+        )
         shutil.rmtree(work, ignore_errors=True)
     return out / "html" / "index.html"
 
