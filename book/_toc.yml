@@ -32,11 +32,13 @@ parts:
     chapters:
       - file: book/manual/install
       - file: book/manual/collections
+      - file: book/manual/audit
       - file: book/manual/datasets
       - file: book/manual/simulator
       - file: book/manual/commands
       - file: book/manual/parameters
       - file: book/manual/codewords
+      - file: book/manual/anatomy
       - file: book/manual/identifier
       - file: book/manual/api
       - file: book/manual/extending

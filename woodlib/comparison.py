@@ -16,7 +16,7 @@ from woodlib.errors import Unsupported, WoodlibError
 from woodlib.evaluation import Predictions, difference, evaluate, predict, same_rows, split_faults
 from woodlib.features.table import FeatureTable
 from woodlib.files import publishing, write_csv
-from woodlib.methods import find_method
+from woodlib.methods import DEFAULT, find_method
 from woodlib.own_features import read_features, shrunken_lda
 from woodlib.parameters import Parameters
 
@@ -128,7 +128,7 @@ def compare(
     `features` is a table of one's own to score after them, or alone. A default split that the data
     cannot support is skipped with a note. One that is asked for is an error, before any long work.
     """
-    methods = methods or ([] if features else ["texture"])
+    methods = methods or ([] if features else [DEFAULT])
     methods = [find_method(name).name for name in dict.fromkeys(methods)]
     asked = list(dict.fromkeys(str(parameters.but(split=name).split) for name in splits or []))
     if not methods and (unused := [name for name in _FOR_IMAGES if getattr(parameters, name)]):
