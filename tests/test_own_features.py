@@ -133,3 +133,9 @@ def test_each_method_is_set_against_the_first(wood, tmp_path):
     assert first["difference"] is None and first["accuracy"] != second["accuracy"]
     assert second["difference"] == pytest.approx(second["accuracy"] - first["accuracy"])
     assert -1 <= low < second["difference"] < high <= 1
+
+
+def test_labels_may_follow_hundreds_of_features(blobs, tmp_path):
+    X, y, tree = blobs(rows=1, width=768)
+    pd.DataFrame(X).assign(species=y, tree=tree).to_csv(tmp_path / "wide.csv", index=False)
+    assert read_features(tmp_path / "wide.csv").X.shape == X.shape

@@ -11,12 +11,12 @@ from woodlib.collection.names import HEADINGS, letters
 from woodlib.collection.problems import counted
 from woodlib.errors import WoodlibError, some_of
 
-GAPS = {"", "-", "–", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
-_WORDS = dict.fromkeys(GAPS, math.nan) | {"true": 1, "yes": 1, "false": 0, "no": 0}
+_GAPS = {"", "-", "–", ".", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_WORDS = dict.fromkeys(_GAPS, math.nan) | {"true": 1, "yes": 1, "false": 0, "no": 0}
 _ID_HEADING = re.compile(
     r"(row|record|serial|obs|species|sp|taxon|genus|(sub)?family|class|label|target|group|tree|"
     r"sample|specimen|individual|voucher|accession|xylarium|collection|collector|catalog(ue)?|"
-    r"slide|image|scan|replicate|batch|tile|fold|split|year|date)?"
+    r"slide|image|scan|replicate|batch|piece|tile|fold|split|year|date)?"
     r"s?(id|no|nr|num|number|index|idx|code|label|fold)?|unnamed0"
 )
 _ENDS_IN_ID = re.compile(r"([\W_][Ii][Dd]|[a-z]I[Dd])$")
@@ -69,7 +69,7 @@ def _decimal_marks(cells: pd.DataFrame) -> set[str]:
     texts = cells.to_numpy().ravel()
     if not any("," in text for text in texts):
         return {"."}
-    marks = set()
+    marks: set[str] = set()
     for text in set(texts):
         if grouped := _GROUPED.fullmatch(text):
             marks.update((grouped[3] or "")[:1])
@@ -99,7 +99,7 @@ def _numbers(column: pd.Series, marks: set[str]) -> pd.Series | None:
     read = {text: _number(text, marks) for text in column.unique()}
     if not (unread := [text for text, value in read.items() if value is None]):
         return column.map(read).astype(float)
-    filled = column[~column.str.lower().isin(GAPS)]
+    filled = column[~column.str.lower().isin(_GAPS)]
     if filled.str.fullmatch(r"[-+<>~]?[\d\s.,'–-]+\D{0,4}").mean() < 0.5:
         return None
     raise WoodlibError(

@@ -17,7 +17,7 @@ from woodlib.collection.problems import Problem, counted, errors_in
 from woodlib.collection.spreadsheet import read_spreadsheet
 from woodlib.collection.table import SAMPLE
 from woodlib.errors import WoodlibError, some_of
-from woodlib.feature_columns import GAPS, feature_columns
+from woodlib.feature_columns import feature_columns
 from woodlib.features.table import FeatureTable
 from woodlib.models.discriminant import Discriminant
 from woodlib.parameters import PLANES
@@ -93,7 +93,7 @@ def _table(
     rows["tile"] = rows.groupby([*SAMPLE, "plane"], dropna=False).cumcount()
     places = [*SAMPLE, "tile"]
     wide = rows.drop_duplicates(places).sort_values(places, ignore_index=True)
-    wide = wide[["species", "genus", "family", "tree", "sample", "tile"]]
+    wide = wide[["species", "genus", "family", "tree", "sample", "tile", *{"piece"} & {*rows}]]
     views = {}
     for plane in [name for name in (*PLANES, "table") if name in set(rows["plane"])]:
         own = rows.loc[rows["plane"] == plane, [*places, "name"]].reset_index(names="row")
@@ -107,16 +107,17 @@ def _table(
 def _own_labels(cells: pd.DataFrame, family: str | None) -> tuple[pd.DataFrame, list[str]]:
     source = Path()  # the caller names the file
     rows = cells.reindex(columns=_LABELS, fill_value="").astype(object)
-    rows, problems = labels.read_taxa(rows.assign(name="row " + rows.index.astype(str)), source)
-    _messages(problems)
-    if family:
-        rows, problems = labels.keep_family(rows, family, source)
-    rows, more = labels.read_labels(rows, source)
-    rows["tree"] = rows["tree"].mask(rows["tree"].str.lower().isin(GAPS), "")
+    rows, notes = rows.assign(name="row " + rows.index.astype(str)), []
+    narrowing = [lambda rows, source: labels.keep_family(rows, family, source)] if family else []
+    for step in (labels.clear_placeholders, labels.read_taxa, *narrowing, labels.read_labels):
+        rows, problems = step(rows, source)
+        notes += _messages(problems)
+    if "piece" in cells and all(cells["piece"]):  # as `woodlib features` writes it
+        rows["piece"] = cells["piece"]
     rows["sample"] = labels.pair_samples(rows)
     rows = rows.assign(plane=rows["plane"] if "plane" in cells else "table").astype("str")
     known = {name: rows[name].mask(rows[name] == "") for name in ("family", "tree")}
-    return rows.assign(**known), _messages(problems + more)
+    return rows.assign(**known), notes
 
 
 def _joined(
@@ -159,4 +160,4 @@ def _joined(
         if len(some)
     ]
     found = found[tiles.map(natural_order).sort_values(kind="stable").index].dropna().astype(int)
-    return images.loc[found, [*_LABELS, "name"]].set_axis(found.index), notes
+    return images.loc[found, [*_LABELS, "piece", "name"]].set_axis(found.index), notes

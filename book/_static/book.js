@@ -11,6 +11,9 @@ function drawFigures() {
     if (narrow) {
       figure.layout.font = { size: 9 };
       figure.layout.height = figure.layout.meta?.phone_height ?? figure.layout.height;
+      for (const { tickfont } of [figure.layout.xaxis ?? {}, figure.layout.yaxis ?? {}]) {
+        if (tickfont?.size) tickfont.size *= 0.75;
+      }
       figure.layout.annotations?.forEach((label) => (label.font = { ...label.font, size: 9 }));
     }
     box.style.height = `${figure.layout.height ?? 450}px`;

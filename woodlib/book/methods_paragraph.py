@@ -118,10 +118,12 @@ def _on_scores(
     scales = [f"{um:g}" for um in sorted({um for run in runs for um in run["resolution"]})]
     scale = f"at {_listed(scales, 'or')} µm/px" if scales else "at an unknown resolution"
     margins = ", ".join(f"{margin:g}" for margin in parameters.crop or ())
+    marked = parameters.crop is None and collection.table["margins"].map(any).any()
     features = (name.format_map(words) for run in runs for name in run["features"])
     sentences = [
         "Images were turned grey, "
         + (f"cropped (top, bottom, left, right: {margins}), " if margins else "")
+        + ("cropped to leave out scale bars, labels and borders, " if marked else "")
         + f"stretched to saturate 1% at each end, and worked {scale}, with the tiling "
         f"{_listed((run['tiling'] for run in runs), 'or')}.",
         f"The features were: {'; '.join(dict.fromkeys(features))}.",

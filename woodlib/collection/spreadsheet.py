@@ -77,7 +77,8 @@ def _meanings(row: list[str], required: Sequence[str]) -> set[str]:
 
 def _find_header(rows: Rows, required: Sequence[str]) -> tuple[int, int]:
     """How many of the required columns the likeliest header has, and its place."""
-    known = [_meanings(row[:500], required) for row in rows[:_TITLE_ROWS]]
+    # Of a very wide row only the ends: the labels of a table of features may follow its numbers.
+    known = [_meanings(row[:250] + row[250:][-250:], required) for row in rows[:_TITLE_ROWS]]
     marks = [(len(names.intersection(required)), len(names)) for names in known] or [(0, 0)]
     return max(marks)[0], marks.index(max(marks))
 

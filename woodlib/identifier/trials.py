@@ -53,7 +53,9 @@ def held_out_distances(
     return distances
 
 
-def trials(kinds: dict[int, Kind], unseen: str, split: str, parameters: Parameters) -> dict[str, Trial]:
+def trials(
+    kinds: dict[int, Kind], unseen: str, split: str, parameters: Parameters
+) -> dict[str, Trial]:
     """A trial for each `situation` that the references can stage."""
     features = kinds[FEATURES].table
     species, unit = np.unique(features.y, return_inverse=True)[1], features.groups(split)

@@ -75,7 +75,8 @@ def pca_explorer(points: pd.DataFrame) -> Any:
                 row=row + 1,
                 col=column + 1,
             )
-    figure.update_xaxes(title="PC 1", nticks=5).update_yaxes(title="PC 2", nticks=5)
+    figure.update_xaxes(title="PC 1", nticks=5).update_yaxes(nticks=5)
+    figure.update_yaxes(title="PC 2", col=1)
     figure.update_annotations(font_size=12)
     legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
     return figure.update_layout(height=110 + 320 * rows, legend=legend, margin_t=65)
