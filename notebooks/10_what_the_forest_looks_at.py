@@ -48,7 +48,7 @@ from woodlib.book.chapter import open_chapter
 from woodlib.book.published import published
 from woodlib.book.results import say_splits
 from woodlib.cache import remember
-from woodlib.evaluation import make_folds, usual_splits
+from woodlib.evaluation import make_folds, mean_interval, usual_splits
 from woodlib.features.papers import sift_keypoints
 from woodlib.features.patches import codeword_patches
 from woodlib.models.forest import NO_VOTE, VoteForest, accuracy_by_forest_size
@@ -95,8 +95,8 @@ classifier = VoteForest(parameters.forest_size or 750, "sqrt", random_state=para
 # %%
 keypoints = sift_keypoints(collection, parameters)
 y, k = keypoints.y, codebook.codebook_size
-first_folds = {name: make_folds(keypoints.rows, name, parameters)[0] for name in splits}
-train, test = first_folds[splits[0]]
+every_fold = {name: make_folds(keypoints.rows, name, parameters) for name in splits}
+train, test = every_fold[splits[0]][0]
 
 
 def learn(rows=train, **changes):
@@ -114,6 +114,7 @@ bag, histograms = learn()
 forest = grow(histograms)
 
 # %% tags=["hide-input"]
+page.splits = splits[:1]  # what is saved below rests on the first fold of this split
 asked, limits, _ = forest.nodes_[0]
 page.say(
     "The forest learned from {n:#histogram} of {k} codewords."
@@ -175,39 +176,45 @@ page.say(
 # Why might less choice help? If every decision tree may pick the best codeword, they all pick much
 # the same ones and make the same mistakes. A vote helps only when the voters differ.
 #
-# Now try the forest on the test images. Each split has its own training images, so each gets its
-# own codebook and forest.
+# Now try the forest on test images. One hold-out may be easy or hard by luck, so here every fold
+# gets a codebook and a forest of its own. We pool their votes on the images that each split tests.
 
 # %%
+tested = [np.concatenate([check for _, check in cv]) for cv in every_fold.values()]
+common = np.intersect1d(tested[0], tested[-1])
+
 curves, guesses = {}, {}
-for held_out, (known, check) in first_folds.items():
-    _, counts = learn(known)
-    model = grow(counts, known)
-    curves[held_out] = accuracy_by_forest_size(model.votes(counts[check]), truth[check])
-    guesses[held_out] = keypoints.rows.iloc[check].assign(predicted=model.predict(counts[check]))
+for held_out, cv in every_fold.items():
+    votes, named = np.zeros((len(y), forest.forest_size), int), y.copy()
+    for known, check in cv:
+        _, counts = learn(known)
+        model = grow(counts, known)
+        votes[check], named[check] = model.votes(counts[check]), model.predict(counts[check])
+    curves[held_out] = accuracy_by_forest_size(votes[common], truth[common])
+    guesses[held_out] = keypoints.rows.assign(predicted=named).iloc[common]
 
 # %% tags=["hide-input"]
 page.figure(
     draw.forest_curves(pd.DataFrame(curves, errors.index), "accuracy"),
     "forest_size",
-    "Accuracy on one hold-out against forest size, as in the paper's Figure 6. The legend says "
-    "what is held out. Each split tests images of its own, so read the shape of a curve.",
+    "Accuracy against forest size, as in the paper's Figure 6, over all folds and on the same "
+    "{n:#row}. The legend says what is held out.",
+    n=len(common),
+    split=splits,
 )
 page.predictions(pd.concat(guesses, names=["split"]).droplevel(-1), "model_3")
-for held_out, guessed in guesses.items():
+for held_out, curve in curves.items():
     page.say(
-        "Under `{held_out}`, the whole forest gets **{score:.0%}** of {n:#prediction} right, "
-        "on {tested} of the {known:#species}.",
+        "Under `{held_out}`, the whole forest scores **{score:.0%}**.",
         held_out=held_out,
-        score=curves[held_out][-1],
-        n=len(guessed),
-        tested=guessed["species"].nunique(),
-        known=len(forest.classes_),
+        score=curve[-1],
     )
 page.say(
-    "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. "
-    "One hold-out is a rough guide: to compare the splits, see chapter 9, which tests every fold.",
+    "The paper published {row.accuracy:.1%} at forest size {row.forest_size:.0f}, by image. From "
+    "here on we use the first fold again, whose forest scores {first:.0%} on its {n:#test row}.",
     row=published("hwang", 1).loc["bof-rf"],
+    first=forest.score(histograms[test], y[test]),
+    n=len(test),
 )
 for note in keypoints.notes:
     page.say("**Note.** {note}", note=note)
@@ -242,8 +249,8 @@ rare = words.nlargest(20, "idf").index
 page.figure(
     draw.importance_against_idf(words, important, rare),
     "importance_and_idf",
-    "Importance against IDF, with a dot for each of the {k} codewords. N counts the {n} training "
-    "images.",
+    "Importance against IDF, with a dot for each of the {k} codewords. IDF is the paper's "
+    "Equation 1, with the {n} training images as N.",
     k=k,
     n=N,
 )
@@ -543,26 +550,49 @@ page.say(
 # %% tags=["solution"]
 # Solution
 choices = {"all": words.index, "the top": important, "the rest": words.index.difference(important)}
-tried = {
-    name: (len(some), grow(histograms[:, some]).score(histograms[test][:, some], y[test]))
+right = {
+    name: grow(histograms[:, some]).predict(histograms[test][:, some]) == y[test]
     for name, some in choices.items()
     if len(some)
 }
 page.table(
-    pd.DataFrame(tried.values(), list(tried), ["codewords", "accuracy"]),
+    pd.DataFrame(
+        [(len(choices[name]), hits.mean()) for name, hits in right.items()],
+        list(right),
+        ["codewords", "accuracy"],
+    ),
     "without_the_top",
-    "Accuracy on {n:#prediction}, with `{held_out}` held out.",
+    "Accuracy on the {n:#prediction} of the first fold of the {split} split.",
     formats=".0%",
     n=len(test),
-    held_out=splits[0],
 )
+verdicts = {  # if the score clearly falls, and if it does not
+    "the rest": (
+        "the forest needs its favourites",
+        "these images do not show that it needs the top",
+    ),
+    "the top": (
+        "the top tells only part of the story",
+        "these images do not show that it needs more",
+    ),
+}
+for name in [name for name in verdicts if name in right]:
+    change = 100 * (right[name].astype(int) - right["all"])
+    low, high = mean_interval(change, keypoints.rows.iloc[test])
+    page.say(
+        "With {name} alone, the score changes by {change:+.0f} points (95% interval: "
+        "{interval:+.0f}). So **{verdict}**.",
+        name=name,
+        change=change.mean(),
+        interval=(low, high),
+        verdict=verdicts[name][0 if high < 0 else 1],
+    )
 
 # %% [markdown] tags=["solution"]
 # <details class='folded'><summary>Solution</summary>
 #
-# If the forest does about as well without its top twenty, other codewords carry the same
-# information: important does not mean needed. If the top twenty alone do worse than all, the
-# evidence is spread over many codewords, and a top twenty tells only part of the story.
+# Important does not mean needed. A large codebook holds near twins, so other codewords can stand in
+# for the top twenty. And the evidence is spread: a top twenty does only a part of the sorting.
 #
 # </details>
 
@@ -604,22 +634,37 @@ page.say(
 
 # %% tags=["solution"]
 # Solution
-holders = keypoints.rows[histograms[:, rare[0]] > 0]
+holds = histograms[:, rare[0]] > 0
+page.needs(bool(holds.any()), "The rarest codeword is in no image.")
+holders = keypoints.rows[holds]
+main_species = holders["species"].mode()[0]
+own = holders[holders["species"] == main_species]
+findings = {  # the first that holds is the answer
+    "it is merely uncommon, and marks no one species": len(own) < 2 / 3 * len(holders),
+    "it belongs to a few odd images of one species": holds[y == main_species].mean() < 2 / 3,
+    "it may mark that species, or only one slide of it": own["tree"].nunique() < 2,
+    "it is a mark of that species": True,
+}
 page.say(
-    "Codeword {word} is in {n} of the {total} histograms, from {some} of the {known:#species}.",
+    "Codeword {word} is in {n} of the {total} histograms, from {some} of the {known:#species}. No "
+    "species has more of those than {name:species}, with {own} of its {rows}. So **{verdict}**.",
     word=rare[0],
     n=len(holders),
     total=len(y),
     some=holders["species"].nunique(),
     known=len(set(y)),
+    name=main_species,
+    own=len(own),
+    rows=(y == main_species).sum(),
+    verdict=next(finding for finding, found in findings.items() if found),
 )
 
 # %% [markdown] tags=["solution"]
 # <details class='folded'><summary>Solution</summary>
 #
-# A mark of a species is in nearly all the images of that species, and in few others. A codeword
-# that is thinly scattered over many species is merely uncommon. One that is confined to a single
-# tree may be a flaw of that slide. IDF cannot tell these three apart, but the counts by species
-# and the patches can.
+# A mark of a species is in most images of that species, and in few others: we ask for two thirds of
+# each. A codeword that is thinly scattered over many species is merely uncommon. One that is
+# confined to a single tree may be a flaw of that slide. IDF cannot tell these three apart, but the
+# counts by species and the patches can.
 #
 # </details>

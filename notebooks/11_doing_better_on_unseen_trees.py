@@ -42,6 +42,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from woodlib.book.chapter import open_chapter
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.evaluation import (
     differences,
@@ -61,7 +62,7 @@ from woodlib.features.upright import lean, turn, upright
 from woodlib.images import blur, rescale, stretch
 from woodlib.methods import METHODS
 from woodlib.models.discriminant import Discriminant
-from woodlib.plots.scores import score_curves, score_dots
+from woodlib.plots.scores import headline_bars, score_curves, score_dots
 from woodlib.plots.wood import Picture, gallery
 
 page = open_chapter("11_doing_better_on_unseen_trees", globals())
@@ -105,6 +106,7 @@ page.figure(
     "We turned the middle image by 25°. Its main lines were then measured to lean by {angle:.0f}°, "
     "and it was turned back. Each turn costs the corners.",
     angle=abs(lean(askew)),
+    split=(),
 )
 
 # %% [markdown]
@@ -128,6 +130,7 @@ page.figure(
     gallery(levels, 3),
     "pyramid",
     "A Gaussian pyramid. LPQ is taken on each level, with windows of 3 and of 7 pixels.",
+    split=(),
 )
 
 # %% [markdown]
@@ -170,7 +173,10 @@ copies = [
     Picture(perturb(upright(image))[:140, :140], name) for name, perturb in PERTURBATIONS.items()
 ]
 page.figure(
-    gallery(copies, 4), "copies", "The top left corner of each perturbed copy of one image."
+    gallery(copies, 4),
+    "copies",
+    "The top left corner of each perturbed copy of one image.",
+    split=(),
 )
 
 # %% [markdown] tags=["exercise"]
@@ -238,8 +244,8 @@ page.table(
 # ## When the query is turned, blurred or rescaled
 #
 # Steps 1 and 4 are meant for queries that were not taken as the training images were. To see whether
-# they work, we train in one fold, change its test images, and compare `texture` with steps 2 and 3
-# alone.
+# they work, we change some test images from all the folds, and compare `texture` with steps 2 and 3
+# alone. Each image is put to the model that did not train on it.
 
 # %%
 changes = {
@@ -251,24 +257,34 @@ changes = {
     "JPEG 75": jpeg,
     "blurred": partial(blur, sigma=1.2),
 }
-train, test = make_folds(features.rows, strictest, parameters)[0]
-test = test[np.linspace(0, len(test) - 1, min(60, len(test))).astype(int)]  # enough, and quick
-known, queries = features.subset(train), features.subset(test)
+cv = make_folds(features.rows, strictest, parameters)
+tested = np.concatenate([test for _, test in cv])
+asked = np.sort(
+    np.random.default_rng(parameters.seed).permutation(tested)[:48]
+)  # enough, and quick
+queries = features.subset(asked)
 
-plain = known.describe_again(stretch, multiscale_lpq, n_jobs=parameters.n_jobs)
+plain = features.describe_again(stretch, multiscale_lpq, n_jobs=parameters.n_jobs)
 contestants = {
-    "texture": (clone(model), known, partial(texture, copies=False)),
-    "steps 2 and 3 alone": (clone(undivided), plain, multiscale_lpq),
+    "texture": (model, features, partial(texture, copies=False)),
+    "steps 2 and 3 alone": (undivided, plain, multiscale_lpq),
 }
-for contestant, table, _ in contestants.values():
-    contestant.fit(table.X, table.y, table.groups(strictest))
+units = features.groups(strictest)
+fitted = {
+    name: [clone(one).fit(table.X[train], table.y[train], units[train]) for train, _ in cv]
+    for name, (one, table, _) in contestants.items()
+}
 
 
 def after(change, name):
-    """For each test image, whether a contestant names its species after the change."""
-    fitted, _, describe = contestants[name]
+    """For each query, whether a contestant names its species after the change."""
+    describe = contestants[name][2]
     changed = queries.describe_again(change, stretch, describe, n_jobs=parameters.n_jobs)
-    return fitted.predict(changed.X) == queries.y
+    hits = [
+        np.isin(asked, test) & (one.predict(changed.X) == queries.y)
+        for one, (_, test) in zip(fitted[name], cv, strict=True)
+    ]
+    return np.any(hits, axis=0)
 
 
 right = {(q, name): after(change, name) for q, change in changes.items() for name in contestants}
@@ -281,9 +297,12 @@ robustness = pd.DataFrame(
 page.figure(
     score_dots(robustness, "query", "method", chance),
     "robustness",
-    "Accuracy on {n:#image} of one fold, after each change, with 95% intervals. The blur has σ = 1.2 "
+    "Accuracy on {n} of the {every:#test image}, drawn from all folds, after each change, with 95% "
+    "intervals. On all of them, unchanged, `texture` scores {pooled:.0%}. The blur has σ = 1.2 "
     "pixels, more than any training copy had.",
-    n=len(test),
+    n=len(asked),
+    every=len(tested),
+    pooled=steps[names[-1]].accuracy,
 )
 page.say(
     "A quarter turn takes the plain model from {a:.0%} to **{b:.0%}**, and `texture` from {c:.0%} to "
@@ -339,8 +358,18 @@ page.figure(
     "findings",
     "Accuracy by method and split, with 95% intervals. Only `trees` "
     "tests on {groups} that the model has never seen.",
+    split=table["split"].unique(),
 )
 save_results(page, results, "methods", "method", "split")
+ran = {name for name, _ in results}
+kinds = {
+    "lpq-rf": "lpq",
+    "sift-lda": "sift",
+    "texture": "texture",
+    "anatomy": "anatomy",
+    "deep": "deep",
+}
+record_methods(page, results.values(), *(kind for name, kind in kinds.items() if name in ran))
 strict = table[table["split"] == strictest].set_index("method")["accuracy"]
 papers = strict.filter(regex="^(lpq-rf|sift|bof)")
 page.say(
@@ -365,6 +394,43 @@ if not parameters.with_deep:
         "second an image. To include it, install that extra and set `with_deep` to `yes`."
     )
 say_notes(page, [results["texture", strictest]])
+
+# %% [markdown]
+# Here is the same in short: each paper's best method that can run here, and woodlib's default, which
+# uses every plane that there is.
+
+# %%
+shown_splits = [strictest, *others[:1]][::-1]
+ours = {one: evaluate(collection, "combined", one, parameters) for one in shown_splits}
+best_of = {"The first paper": "mvrf" if "mvrf" in ran else "lpq-rf", "The second paper": "bof-svm"}
+short = {
+    (paper, one): results[name, one]
+    for paper, name in best_of.items()
+    for one in shown_splits
+    if (name, one) in results
+}
+short.update({("This book", one): result for one, result in ours.items()})
+short = dict(zip(short, same_rows(list(short.values())), strict=True))
+
+# %% tags=["hide-input"]
+tests = {
+    "tiles": "tested on parts of images that it has seen",
+    "samples": f"the usual test: new images, maybe of {page.groups} that it has seen",
+    "trees": f"the honest test: {page.groups} that it has never seen",
+}
+bars = score_table(short, "method", "split").assign(method=lambda it: it["method"] + "'s method")
+page.figure(
+    headline_bars(bars, {one: tests[one] for one in shown_splits}),
+    "headline",
+    "How often each method names the right one of {n:#species}, on this book's collection. A black "
+    "line is a 95% interval. From the top: {methods}.",
+    n=len(collection.species),
+    methods=dict.fromkeys(
+        f"{one.method} on {len(one.planes)} plane{'s' * (len(one.planes) > 1)}"
+        for one in short.values()
+    ),
+    split=shown_splits,
+)
 
 # %% [markdown]
 # ## More images, or more trees?
@@ -406,6 +472,7 @@ page.figure(
     "trees-per-species",
     "`texture` on unseen {groups} of {n:#species}, with 95% intervals.",
     n=species.nunique(),
+    split="trees",
 )
 page.say(
     "One {group} of each species gives **{one:.0%}**. The same number of images, spread over up "

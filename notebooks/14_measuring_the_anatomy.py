@@ -37,6 +37,7 @@ from woodlib.anatomy import iawa_numbers
 from woodlib.anatomy.features import NAMES
 from woodlib.anatomy.outlines import outlined
 from woodlib.book.chapter import open_chapter
+from woodlib.book.methods_paragraph import record_methods
 from woodlib.book.results import save_results, say_notes, say_splits
 from woodlib.cache import remember
 from woodlib.evaluation import differences, evaluate, predict, score_table, supported_splits
@@ -208,6 +209,7 @@ page.table(
     pd.DataFrame(errors).rename(titles).rename_axis("character"),
     "errors",
     "Simulated wood: the median error. Our cells find no rays.",
+    stamp=True,
     formats=".0%",
 )
 
@@ -303,6 +305,7 @@ for name, model in {"texture": by_texture, "combined": both}.items():
 scores = score_table(results, "method")
 say_splits(page, [strictest], ["transverse"], measured.augment)
 save_results(page, results, "methods", "method")
+record_methods(page, results.values(), "texture", "anatomy")
 page.figure(
     score_dots(scores, "method", chance=1 / len(set(measured.y))),
     "scores",
@@ -374,6 +377,7 @@ page.table(
     pd.DataFrame(told).T[list(titles)].astype(float).rename(columns=titles).rename_axis("scale"),
     "wrong-scale",
     "One simulated section, at its true scale and at a wrong one.",
+    stamp=True,
     formats=".1f",
 )
 
