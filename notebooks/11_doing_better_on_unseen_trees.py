@@ -373,8 +373,8 @@ record_methods(page, results.values(), *(kind for name, kind in kinds.items() if
 strict = table[table["split"] == strictest].set_index("method")["accuracy"]
 papers = strict.filter(regex="^(lpq-rf|sift|bof)")
 page.say(
-    "On one plane and under the {split} split, `texture` scores **{ours:.0%}**. The best of the "
-    "papers' one-plane methods is {best}, at **{theirs:.0%}**.",
+    "On one plane and under the {split} split, `texture` scores **{ours:.0%}**. The best score of the "
+    "papers' one-plane methods is **{theirs:.0%}**, by {best}.",
     split=strictest,
     ours=strict["texture"],
     best=papers.index[papers == papers.max()],

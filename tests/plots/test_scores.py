@@ -2,7 +2,7 @@ import pandas as pd
 from matplotlib.colors import to_hex
 
 from woodlib.plots.census import samples_by_tree
-from woodlib.plots.scores import score_curves, score_dots, species_dots
+from woodlib.plots.scores import headline_bars, score_curves, score_dots, species_dots
 from woodlib.plots.theme import SPLIT_COLOURS
 
 SCORES = pd.DataFrame(
@@ -39,3 +39,18 @@ def test_the_blocks_of_a_species_are_its_trees_end_to_end():
     samples = pd.DataFrame({"species": list("aaab"), "tree": ["1", "1", "2", None]})
     blocks = samples_by_tree(samples).axes[0].patches
     assert [(block.get_x(), block.get_width()) for block in blocks] == [(0, 2), (2, 1), (0, 1)]
+
+
+def test_the_headline_has_a_bar_and_a_number_for_each_score():
+    scores = pd.DataFrame(
+        {"method": list("aab"), "split": ["samples", "trees", "trees"], "accuracy": [0.9, 0.3, 0.6]}
+    ).assign(low=0.1, high=1)
+    figure = headline_bars(scores, {"samples": "usual", "trees": "honest"})
+    [ax] = figure.axes
+    assert [(bar.get_y() // 1, bar.get_width()) for bar in ax.patches] == [
+        (0, 0.9),
+        (0, 0.3),
+        (1, 0.6),
+    ]
+    assert [text.get_text() for text in ax.texts] == ["90%", "30%", "60%", "a", "b"]
+    assert [text.get_text() for text in figure.legends[0].texts] == ["usual", "honest"]

@@ -61,11 +61,11 @@ def headline_bars(scores: pd.DataFrame, legend: Mapping[str, str]) -> Figure:
         y = part["method"].map(methods.index) + 0.3 + height * (number + 0.5)
         ax.barh(y, part["accuracy"], 0.9 * height, color=SPLIT_COLOURS[split], label=words)
         ax.hlines(y, part["low"], part["high"], "black", linewidth=0.8)
-        for at, accuracy, high in zip(y, part["accuracy"], part["high"], strict=True):
-            ax.text(high + 0.015, at, f"{accuracy:.0%}", va="center_baseline", weight="bold")
+        for at, accuracy in zip(y, part["accuracy"], strict=True):
+            ax.text(-0.015, at, f"{accuracy:.0%}", ha="right", va="center_baseline", weight="bold")
     for number, method in enumerate(methods):
-        ax.text(0.005, number + 0.25, method, size=11)
-    ax.set(xlim=(0, 1.12), ylim=(len(methods), 0), yticks=[], xlabel="named correctly")
+        ax.text(0, number + 0.25, method, size=11)
+    ax.set(xlim=(0, 1), ylim=(len(methods), 0), yticks=[], xlabel="named correctly")
     ax.set_xticks([0, 0.25, 0.5, 0.75, 1])
     ax.spines["left"].set_visible(False)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
