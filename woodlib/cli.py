@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import woodlib
-from woodlib.commands import book, collection, evaluate, identifier, measure
+from woodlib.commands import book, collection, evaluate, features, identifier, measure
 from woodlib.errors import WoodlibError, is_out_of_memory
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     collection.manifest,
     measure.measure,
     evaluate.evaluate,
+    features.features,
     identifier.train,
     identifier.identify,
     identifier.info,
