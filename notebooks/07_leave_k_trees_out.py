@@ -185,7 +185,11 @@ page.figure(
     "loses more than this one when {groups} are held out. The {group} on the left then gets "
     "{left[sum]:.0f} of {left[size]:.0f} right, and that on the right {right[sum]:.0f} of "
     "{right[size]:.0f}. "
-    + ("They are its best and its worst." if best["mean"] > worst["mean"] else "None does better."),
+    + (
+        "They are its best and its worst."
+        if best["mean"] > worst["mean"]
+        else "All its {groups} tie."
+    ),
     species=species,
     left=best,
     right=worst,

@@ -346,13 +346,12 @@ say_notes(page, [results[min(levels), name, one] for name in names for one in sp
 ranked = sweep.sort_values("accuracy", ascending=False, kind="stable")
 best = ranked.drop_duplicates(["split", "method"]).set_index(["split", "method"])
 paper = published("hwang", 1).reindex(names)
-columns = {
-    "published": paper["accuracy"],
-    "published at": paper["resolution"].map("{:g} µm/px".format, na_action="ignore"),
-}
-for held_out in splits:
+columns = {}
+for held_out in splits[::-1]:  # the strictest first, where a narrow screen shows it
     columns[held_out] = best.loc[held_out, "accuracy"]
     columns[f"{held_out} at"] = best.loc[held_out, axis].map(worded)
+columns["published"] = paper["accuracy"]
+columns["published at"] = paper["resolution"].map("{:g} µm/px".format, na_action="ignore")
 page.table(
     pd.DataFrame(columns).loc[names].rename_axis("method"),
     "best_resolution",

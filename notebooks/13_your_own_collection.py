@@ -279,7 +279,7 @@ for window in (3, 5, 7):
         extra_arguments=["--log-level=ERROR"],
     )
     nbformat.write(executed, folder / "run.ipynb")
-    runs[window] = pd.read_csv(folder / "tables" / "sweep" / "scores.csv")
+    runs[window] = pd.read_csv(folder / "tables" / "sweep" / "scores.csv", usecols=range(4))
 
 sweep = pd.concat(runs, names=["window", None]).reset_index("window")
 

@@ -34,6 +34,7 @@ function signHiddenColumns() {
   for (const box of document.querySelectorAll(".scrolls, .pst-scrollable-table-container")) {
     const sign = Object.assign(document.createElement("div"), {
       className: "more-columns",
+      hidden: true,
       textContent: "More columns: swipe sideways →",
     });
     box.before(sign);
