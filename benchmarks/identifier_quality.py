@@ -45,8 +45,8 @@ def check(what, value, holds=None):
         missed.append(what)
 
 
-def each(identifier, images):
-    return [identifier.answer([seen]) for seen in identifier.look(images)]
+def each(identifier, images, scales=None):
+    return [identifier.answer([seen]) for seen in identifier.look(images, None, scales)]
 
 
 def measure(answers):
@@ -67,11 +67,13 @@ def unseen_trees(collection, method, baselines):
         identifier = Identifier.train(collection.subset(table.index.isin(train)), method)
         held = collection.subset(table.index.isin(test))
         images, truth = [source.read() for source in held.sources()], held.table["species"]
+        scales = held.table["um_per_px"].tolist() if held.has_resolution else [None] * len(held)
         for name in ("as is", *ALLOWED):
-            said = each(identifier, [CHANGES[name](image) for image in images])
+            said = each(identifier, [CHANGES[name](image) for image in images], scales)
             answers[name] += zip(said, truth, strict=True)
-        for species, some in groupby(zip(truth, images, strict=True), lambda pair: pair[0]):
-            together = identifier.identify([image for _, image in some])
+        for species, some in groupby(zip(truth, images, scales, strict=True), lambda row: row[0]):
+            _, its_images, its_scales = zip(*some, strict=True)
+            together = identifier.identify(its_images, None, its_scales)
             answers["a tree's images together"].append((together, species))
 
     scores = {name: measure(pairs) for name, pairs in answers.items()}
@@ -109,7 +111,7 @@ def other_camera(reference, other, method):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", default="texture")
+    parser.add_argument("--method", default="combined")
     parser.add_argument("--data")
     parser.add_argument("--baselines", nargs="*", default=["lpq-rf", "bof-svm"])
     parser.add_argument("--cameras", nargs=2, metavar=("REF", "OTHER"))

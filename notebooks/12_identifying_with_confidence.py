@@ -311,15 +311,20 @@ cameras = {
     "magnified 1.5×": lambda image: rescale(image, 1.5)[: len(image), : len(image)],
     "magnified 0.6×": partial(rescale, factor=0.6),
 }
-_, test = outer_folds[0]
-some = part(test[np.linspace(0, len(test) - 1, min(40, len(test))).astype(int)])
-changed = {name: ask(identifier, some, camera) for name, camera in cameras.items()}
+some = [
+    part(test[np.linspace(0, len(test) - 1, min(12, len(test))).astype(int)])
+    for _, test in outer_folds
+]
+changed = {
+    name: pd.concat(ask(one, images, camera) for one, images in zip(identifiers, some, strict=True))
+    for name, camera in cameras.items()
+}
 
 # %% tags=["hide-input"]
 page.figure(
     strangeness_strips(changed),
     "cameras",
-    "Each dot is one of {n:#image} of the first fold, as another camera might have taken it. The "
+    "Each dot is one of {n:#image} from all the folds, as another camera might have taken it. The "
     "identifier was not told of any change in magnification.",
     n=len(changed["as is"]),
 )
@@ -338,7 +343,9 @@ page.table(
     formats=".0%",
 )
 page.say(
-    "Over all folds, **{share:.0%}** of the unchanged images were flagged.",
+    "Of all {n} unchanged images, {right:.0%} were named rightly, and **{share:.0%}** were flagged.",
+    n=len(results),
+    right=results["correct"].mean(),
     share=results["flagged"].mean(),
 )
 

@@ -276,7 +276,7 @@ for window in (3, 5, 7):
         parameters=settings | {"lpq_window": window, "out": str(folder), "n_jobs": 1},
         kernel_name="python3",
         progress_bar=False,
-        extra_arguments=["--log-level=ERROR"],
+        extra_arguments=["--log-level=CRITICAL"],
     )
     nbformat.write(executed, folder / "run.ipynb")
     runs[window] = pd.read_csv(folder / "tables" / "sweep" / "scores.csv", usecols=range(4))

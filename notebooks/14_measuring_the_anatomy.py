@@ -50,6 +50,7 @@ from woodlib.plots.scores import score_dots
 from woodlib.plots.wood import Picture, gallery
 from woodlib.simulate import PARTS as CELL_PARTS
 from woodlib.simulate import TISSUES, Traits, draw_section, species_traits
+from woodlib.simulate.slide import Slide
 
 page = open_chapter("14_measuring_the_anatomy", globals())
 collection, parameters = page.collection, page.parameters.but(planes="transverse")
@@ -70,7 +71,8 @@ collection, parameters = page.collection, page.parameters.but(planes="transverse
 # %%
 PIXEL = 4  # µm
 traits = Traits(vessel_diameter=100, vessel_density=20, vessel_grouping=1.8)  # try other wood
-rgb, mask = remember(draw_section, traits, size=400, resolution=PIXEL, seed=parameters.seed)
+soft = Slide(blur=8)  # µm: a thick section, in which thin walls fade
+rgb, mask = remember(draw_section, traits, size=400, resolution=PIXEL, slide=soft, seed=0)
 image = color.rgb2gray(rgb)
 
 
@@ -290,7 +292,8 @@ page.say(
 #
 # We give the measurements to the same kind of model as the texture of
 # [chapter 11](11_doing_better_on_unseen_trees.ipynb). Each model gives a distance to every species, so
-# the two are easily joined: add the distances. That is `combined`, woodlib's default method.
+# the two are easily joined: add the distances. That is `combined`, woodlib's default method. In a
+# small field it gives the measurements less than their `weight`.
 
 # %%
 by_anatomy = Discriminant(shrinkage=0.3)  # try another shrinkage

@@ -69,10 +69,17 @@ class Method:
             return _noting_unmeasured(table, table.X, alone=True)
         if self.with_anatomy:
             measured = table_of(anatomy_extractor(parameters)).views
-            views = {
-                plane: np.dstack([view, measured[plane][:, None].repeat(view.shape[1], axis=1)])
-                for plane, view in table.views.items()
-            }
+            # The usual field, and not each image's own, which might tell of its species.
+            tiles = [
+                table.images[name].preparation.tile_shape for name in table.rows[planes[0]].dropna()
+            ]
+            mm2 = (
+                np.median(np.prod(tiles, axis=1)) * ((table.resolution[planes[0]] or 0) / 1000) ** 2
+            )
+            views = {}
+            for plane, view in table.views.items():
+                extra = np.pad(measured[plane], ((0, 0), (0, 1)), constant_values=mm2)
+                views[plane] = np.dstack([view, extra[:, None].repeat(view.shape[1], axis=1)])
             table = replace(table, views=views)
             return _noting_unmeasured(table, measured[planes[0]], alone=False)
         return table.map(self.summary) if self.summary else table

@@ -267,7 +267,10 @@ def test_a_querys_scale_bar_is_cut_and_its_stated_scale_is_used(wood, identifier
     plain = identifier.look(image, "transverse")[0]
     framed = np.pad(image, ((0, 30), (0, 0)), constant_values=1)
     blind = {"transverse": replace(identifier.views["transverse"], margins=None)}
-    cut, uncut = (one.look(framed, "transverse", 4)[0] for one in (identifier, replace(identifier, views=blind)))
+    cut, uncut = (
+        one.look(framed, "transverse", 4)[0]
+        for one in (identifier, replace(identifier, views=blind))
+    )
     assert cut.distances[0].min() < uncut.distances[0].min() / 2
 
     doubled = (255 * image).round().astype("u1").repeat(2, 0).repeat(2, 1)

@@ -8,13 +8,15 @@ from woodlib.models.combined import Combined
 from woodlib.models.discriminant import Discriminant
 
 
-def test_the_distances_are_added_where_there_are_measurements(blobs):
+@pytest.mark.parametrize(("mm2", "weight"), [(20, 0.5), (1.4, 0.1)])
+def test_the_distances_are_added_where_there_are_measurements(blobs, mm2, weight):
     X, y, trees = blobs()
     X[::3, 8:] = np.nan
     texture, anatomy = Discriminant(parts=[(8, 1)]), Discriminant(shrinkage=0.3)
-    both = Combined(texture, anatomy, 0.5).fit(X[:, None], y, trees).distances(X[:, None])
+    rows = np.column_stack([X, np.full(len(X), mm2)])[:, None]
+    both = Combined(texture, anatomy, 0.5).fit(rows, y, trees).distances(rows)
     expected, has = texture.fit(X[:, :8], y, trees).distances(X[:, :8]), ~np.isnan(X[:, 8])
-    expected[has] += 0.5 * anatomy.fit(X[has, 8:], y[has], trees[has]).distances(X[has, 8:])
+    expected[has] += weight * anatomy.fit(X[has, 8:], y[has], trees[has]).distances(X[has, 8:])
     assert both == pytest.approx(expected)
 
 

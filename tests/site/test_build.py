@@ -142,8 +142,8 @@ def test_a_fault_in_the_site_fails_a_whole_build(sources, awkward, tmp_path, par
         ({}, "15,99", "no chapter '99'. Choose from 2, 15"),
         ({}, "", "no chapter ''"),
         ({}, [2], "02_other.py is missing"),
-        ({"data": "nowhere"}, [14], "nowhere"),
-        ({"codeword_labels": "none.csv"}, [14], "no file none.csv"),
+        ({"data": "nowhere"}, [15], "nowhere"),
+        ({"codeword_labels": "none.csv"}, [15], "no file none.csv"),
     ],
 )
 def test_bad_input_is_refused_before_anything_runs(

@@ -103,9 +103,8 @@ def _kinds(collection: Collection, method: Method, parameters: Parameters) -> di
         textures = {plane: texture for plane, ([texture], _) in parted.items()}
         kinds[FEATURES] = Kind(replace(features, views=textures), estimator.texture)
         measured = {plane: some for plane, (_, some) in parted.items() if np.isfinite(some).any()}
-        kinds[ANATOMY] = Kind(
-            replace(features, views=measured), estimator.anatomy, estimator.weight
-        )
+        weight = estimator.weight_for(features.views[features.planes[0]])
+        kinds[ANATOMY] = Kind(replace(features, views=measured), estimator.anatomy, weight)
     return kinds
 
 
