@@ -35,8 +35,8 @@ _MODELS = {
     "KNeighborsClassifier": "k nearest neighbours",
     "RbfSvm": "a support vector machine with an RBF kernel",
     "LinearDiscriminantAnalysis": "linear discriminant analysis",
-    "Combined": "the distances of {texture} on texture, plus up to {weight} times those of {anatomy} on "
-    "anatomy",
+    "Combined": "the distances of {texture} on texture, plus up to {weight} times those of "
+    "{anatomy} on anatomy",
     "Discriminant": "linear discriminant analysis with a shrinkage of {shrinkage}",
 }
 _SPLITS = {
