@@ -473,7 +473,28 @@ page.table(
 
 # %% [markdown]
 # *Consistent* does not mean proved. Close relatives pass for each other, for anatomists too. So an
-# answer lists the other species that would fit. [The manual](../book/manual/identifier.md) shows how to
+# answer lists the other species that would fit.
+#
+# ## When the query itself is wrong
+#
+# Slides get mixed up. An average of two woods is neither, and may pass for a third. So the identifier
+# also judges each image alone, and names those that all but rule out the genus of the whole. Here is a
+# specimen made of two trees.
+
+# %%
+first_trial = [seen for one, _, seen, _ in cases["held"] if one is identifier]
+mixed = identifier.answer(first_trial[0][:3] + first_trial[-1][:3])
+page.say(
+    "Of its {n:#image}, **{odd}** are named as disagreeing. The verdict: {mixed.headline}",
+    n=len(mixed.images),
+    odd=len(mixed.disagreeing),
+    mixed=mixed,
+)
+
+# %% [markdown]
+# A wrong scale is as easy a slip, and the flag can miss it. Vessels show it better than
+# texture does. The default identifier measures them, as [chapter 14](14_measuring_the_anatomy.ipynb)
+# explains, and says when they suit another scale. [The manual](../book/manual/identifier.md) shows how to
 # run a whole batch from a spreadsheet, and how to get a report that a customs officer can read.
 
 # %% [markdown] tags=["remember"]
