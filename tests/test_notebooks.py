@@ -194,7 +194,10 @@ def test_the_chapters_build_the_named_methods(site, wood):
 def test_both_scores_and_the_control_follow_chapter_7s_classifier(site, wood, tmp_path):
     name = "07_leave_k_trees_out"
     notebook, edits = read(name), 0
-    constant = "from sklearn.dummy import *; classifier = DummyClassifier(random_state=0)"
+    constant = (
+        "from sklearn.dummy import DummyClassifier\n"
+        "classifier = DummyClassifier(strategy='constant', constant='Fictoxylon primum')"
+    )
     for cell in notebook.cells:
         cell.source, count = re.subn(r"(?m)^classifier = .*", constant, cell.source)
         edits += count
@@ -203,7 +206,7 @@ def test_both_scores_and_the_control_follow_chapter_7s_classifier(site, wood, tm
         pd.concat(saved_scores(folder, "07", part) for part in ("surprise", "control"))
         for folder in (site.parent, tmp_path)
     )
-    # Always naming the first of the five tested species is right for a fifth of the rows.
+    # Always naming one of the five tested species is right for a fifth of the rows.
     assert edits == 1 and after.tolist() == pytest.approx([0.2] * 3) and before.min() > 0.25
 
 

@@ -104,8 +104,8 @@ def fit_with_groups(estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLik
 
 
 def allow_few_rows() -> None:
-    """With few rows a species, scikit-learn asks at every fit if the species are really numbers."""
-    warnings.filterwarnings("ignore", "The number of unique classes is greater", UserWarning)
+    """With few rows a species, scikit-learn suspects at every fit that the arrays are mixed up."""
+    warnings.filterwarnings("ignore", "The number of unique classes|Only one sample", UserWarning)
 
 
 def _run(task: tuple[Path, Path | None, Callable[[], tuple[Any, ...]]]) -> tuple[Any, ...]:
