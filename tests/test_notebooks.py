@@ -212,9 +212,11 @@ def test_both_scores_and_the_control_follow_chapter_7s_classifier(site, wood, tm
 
 # For each lack, the chapters that it can touch: their boxes, and the figures and tables that go.
 LACKS = {
-    "trees": dict.fromkeys(["01", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13"]),
-    "families": dict.fromkeys(["01", "05", "06", "11", "12"]),
-    "planes": dict.fromkeys(["01", "04", "05", "07", "11"]),
+    "trees": dict.fromkeys(["01", "04", "05", "06"], (0, 0))
+    | dict.fromkeys(["08", "09", "10", "13"], (1, 0))
+    | {"07": (4, 7), "11": (2, 1), "12": (2, 2)},
+    "families": {"01": (0, 0), "05": (1, 0), "06": (2, 1), "11": (0, 0), "12": (0, 0)},
+    "planes": {"01": (0, 0), "04": (1, 1), "05": (1, 1), "07": (1, 2), "11": (2, 0)},
 }
 
 
