@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
@@ -67,7 +68,8 @@ def copies_among(rows: pd.DataFrame, n_jobs: int) -> Pairs:
     entry = cache.entry("copies", find_copies, digests)
     if (pairs := cache.load(entry)) is None:
         sketch_of = lru_cache(2000)(lambda at: load_sketch(sources[at], digests[at]))
-        pairs = find_copies(len(rows), sketch_of, n_jobs)
+        with joblib.parallel_config(require="sharedmem"):  # the sketches cannot go to a cluster
+            pairs = find_copies(len(rows), sketch_of, n_jobs)
         with suppress(OSError):  # an audit needs no cache
             cache.store(entry, pairs)
     species, trees = rows["species"].tolist(), rows["tree"].tolist()
