@@ -210,4 +210,7 @@ def test_any_number_of_workers_gives_the_same_result(collection, tmp_path, monke
 @pytest.mark.parametrize(("method", "expected"), [("lpq-rf", 0.83), ("bof-svm", 0.90)])
 def test_real_photographs_score_as_measured_independently(shared, method, expected):
     collection = load_collection(shared / "data/end-grain/reference")
-    assert evaluate(collection, method, "samples").accuracy == pytest.approx(expected, abs=0.04)
+    # The independent figures let overlapping fields fall on both sides of a split.
+    parted = replace(collection, table=collection.table.assign(piece=collection.table["sample"]))
+    leaky, honest = (evaluate(each, method, "samples").accuracy for each in (parted, collection))
+    assert leaky == pytest.approx(expected, abs=0.04) and honest < leaky - 0.03

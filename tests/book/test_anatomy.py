@@ -74,7 +74,8 @@ def spotted(tmp_path):
     "settings", [{}, {"resolution": 5}, {"crop": "20,0,40,0", "augment": "ogrn", "resolution": 4}]
 )
 def test_masks_name_codewords_however_the_image_was_prepared(spotted, settings):
-    keypoints = sift_keypoints(spotted, Parameters(n_jobs=1, **settings))
+    whole = Parameters(n_jobs=1, crop="0")  # the drawing's flat ground would be cut as a border
+    keypoints = sift_keypoints(spotted, whole.but(**settings))
     labels = labels_from_masks(keypoints, BrightOrDark(3 / settings.get("resolution", 3)))
     assert labels.to_dict() == {0: "CL-V", 1: "CC-R"}
 

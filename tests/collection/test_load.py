@@ -220,7 +220,7 @@ def test_the_report_says_what_can_be_tested(manifest):
     ("name", "counts"),
     [
         ("end-grain/reference", [1125, 1125, None, 21]),
-        ("end-grain/by-source.csv", [1572, 1572, 42, 21]),
+        ("end-grain/by-source.csv", [1572, 1572, 37, 21]),  # of 42 ids, five pairs share wood
         ("three-planes", [90, 30, None, 30]),
     ],
 )

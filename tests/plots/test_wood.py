@@ -33,7 +33,7 @@ def test_a_gallery_keeps_its_gaps_and_its_grey_scale():
 def test_a_reduced_picture_keeps_its_field(tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (200, 400), np.uint8)
     Image.fromarray(noise).save(tmp_path / "a.png")
-    Image.fromarray(noise.T).save(tmp_path / "b.png")
+    Image.fromarray(noise[:, :200] ^ noise[:, 200:]).save(tmp_path / "b.png")
     (tmp_path / "manifest.csv").write_text("path,species,um_per_px\nb.png,Aa,3\na.png,Bb,2\n")
     picture = picture_of(load_collection(tmp_path), "a.png", side=100)
     assert (picture.pixels.shape, picture.um_per_px) == ((50, 100, 3), 8)
