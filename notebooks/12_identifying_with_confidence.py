@@ -477,9 +477,10 @@ page.table(
 #
 # ## When the query itself is wrong
 #
-# Slides get mixed up. An average of two woods is neither, and may pass for a third. So the identifier
-# also judges each image alone, and names those that all but rule out the genus of the whole. Here is a
-# specimen made of two trees.
+# Slides get mixed up. An average of two woods is neither, and may pass for a third. There are two
+# guards. The identifier judges each image alone, and names those that all but rule out the genus of the
+# whole. And an average that is like no reference is flagged. Here is a specimen made of two trees: does
+# either guard catch it?
 
 # %%
 first_trial = [seen for one, _, seen, _ in cases["held"] if one is identifier]
