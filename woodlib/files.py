@@ -33,6 +33,16 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_own_page(path: Path, generator: str, kind: str) -> None:
+    """Refuse a place that holds anything but a web page whose head names this `generator`."""
+    if path.is_file():
+        with path.open(encoding="utf-8", errors="replace") as file:
+            if f'content="{generator}"' in file.read(200):
+                return
+    if path.exists():
+        raise WoodlibError(f"{path} exists and is not {kind}. Choose another file name.")
+
+
 def as_spreadsheet_text(value: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -10,8 +10,7 @@ import numpy as np
 
 import woodlib
 from woodlib.anatomy.features import CHARACTERS, characters_of
-from woodlib.errors import WoodlibError
-from woodlib.files import atomic
+from woodlib.files import atomic, check_own_page
 from woodlib.identifier import pictures
 from woodlib.identifier.answer import ERRORS, SHOWN, Answer, percent
 from woodlib.identifier.batch import Case
@@ -52,12 +51,7 @@ figure, table, .group { break-inside: avoid } h3, h3 + p { break-after: avoid }
 
 def check_replaceable(path: Path) -> None:
     """Refuse a place that holds anything but such a page."""
-    if path.is_file():
-        with path.open(encoding="utf-8", errors="replace") as file:
-            if 'content="woodlib identify"' in file.read(200):
-                return
-    if path.exists():
-        raise WoodlibError(f"{path} exists and is not woodlib's page. Choose another file name.")
+    check_own_page(path, "woodlib identify", "woodlib's page")
 
 
 def write_page(model: Identifier, model_file: Path, cases: Sequence[Case], path: Path) -> None:

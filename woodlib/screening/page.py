@@ -9,8 +9,7 @@ from pathlib import Path
 import cv2
 
 from woodlib.collection import Report
-from woodlib.errors import WoodlibError
-from woodlib.files import atomic
+from woodlib.files import atomic, check_own_page
 from woodlib.images import rescale
 from woodlib.screening.review import TOPICS, Finding
 
@@ -42,12 +41,7 @@ img { width: 100% }
 
 def check_replaceable(path: Path) -> None:
     """Refuse a place that holds anything but such a page."""
-    if path.is_file():
-        with path.open(encoding="utf-8", errors="replace") as file:
-            if 'content="woodlib check"' in file.read(200):
-                return
-    if path.exists():
-        raise WoodlibError(f"{path} exists and is not an audit's page. Choose another file name.")
+    check_own_page(path, "woodlib check", "an audit's page")
 
 
 def write_page(report: Report, findings: Sequence[Finding], path: Path) -> None:
