@@ -128,8 +128,8 @@ def bootstrap_interval(values: np.ndarray, unit: np.ndarray, seed: int = 0) -> t
     """The 95% interval of the mean of `values`, from redrawing whole units, numbered from 0."""
     sums, sizes = np.bincount(unit, values), np.bincount(unit)
     rng = np.random.default_rng(seed)
-    draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(BOOTSTRAP_DRAWS))
-    means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
+    draws = (rng.integers(len(sizes), size=(50, len(sizes))) for _ in range(BOOTSTRAP_DRAWS // 50))
+    means = [sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1) for drawn in draws]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
 

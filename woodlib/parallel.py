@@ -1,19 +1,25 @@
 """All parallel work: joblib tasks on one thread each, with a progress bar."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import cv2
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from woodlib.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Threads that make many short calls wait for the GIL, and two can be slower than one. Processes
+# take a second to start, which about this many images repay.
+WORTH_PROCESSES = 100
 
 _limit_lock = threading.Lock()
 _limit_holders = 0
@@ -30,7 +36,7 @@ def one_thread() -> Iterator[None]:
     global _limit_holders, _limit_undo
     with _limit_lock:
         if not _limit_holders:
-            _limit_undo = threadpool_limits(1), cv2.getNumThreads()
+            _limit_undo = _thread_pools(len(sys.modules)).limit(limits=1), cv2.getNumThreads()
             cv2.setNumThreads(1)
         _limit_holders += 1
     try:
@@ -41,6 +47,12 @@ def one_thread() -> Iterator[None]:
             if not _limit_holders:
                 _limit_undo[0].restore_original_limits()
                 cv2.setNumThreads(_limit_undo[1])
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings a new one."""
+    return ThreadpoolController()
 
 
 def run_all(

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
+from sklearn.cluster import MiniBatchKMeans
 
 from woodlib import BagOfFeatures, LeaveKTreesOut, Parameters, load_collection, read_image
 from woodlib.crossval import cross_predict
@@ -87,3 +88,10 @@ def test_a_12_bit_image_gives_the_keypoints_of_its_8_bit_twin(wood, tmp_path):
     eight, twelve = (len(sift(read_image(tmp_path / f"{bits}.png"))) for bits in (8, 12))
     assert twelve == pytest.approx(eight, rel=0.1)
     assert eight > 20
+
+
+def test_the_codebook_is_that_of_plain_mini_batch_k_means():
+    X, bag = images(8), BagOfFeatures(30, random_state=3)
+    seed = np.random.RandomState(3).randint(2**31)
+    theirs = MiniBatchKMeans(30, batch_size=100, n_init=1, random_state=seed)
+    assert (bag.fit(X).codebook_ == theirs.fit(bag._sample(X, seed)).cluster_centers_).all()

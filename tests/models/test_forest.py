@@ -4,18 +4,20 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from woodlib.models.decision_tree import LEAF, descend, grow
+from woodlib.models.decision_tree import LEAF, descend, grow, ranks_of
 from woodlib.models.forest import NO_VOTE, VoteForest, accuracy_by_forest_size
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 40])  # the last has over 8,192 rows
 def test_the_root_split_is_scikit_learns(blobs, seed):
     X, y, _ = blobs(species=7, rows=3 + 9 * seed, seed=seed)
     X = X.round(1).astype(np.float32)  # many ties
     rng = np.random.default_rng(seed)
     draws = rng.poisson(1, len(y))
-    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in X.T], "i4")
-    feature, threshold, target, _ = grow(X, ranks, y, draws, X.shape[1], rng)
+    columns = X.T.copy()
+    feature, threshold, target, _ = grow(
+        columns, ranks_of(columns), y.astype("u4"), draws, X.shape[1], rng
+    )
     theirs = DecisionTreeClassifier(max_depth=1).fit(X, y, sample_weight=draws).tree_
     assert (feature[0], threshold[0]) == (theirs.feature[0], pytest.approx(theirs.threshold[0]))
     assert (descend(X, feature, threshold, target) == y)[draws > 0].all()

@@ -78,7 +78,7 @@ class BagOfFeatures(TransformerMixin, BaseEstimator):
             batch_size=self.batch_size,
             n_init=1,
             compute_labels=False,
-            random_state=seed,
+            random_state=_QuickChoice(seed),
         )
         with one_thread():  # on batches this small, threads only wait for each other
             return kmeans.fit(self._sample(X, seed)).cluster_centers_
@@ -109,6 +109,20 @@ class BagOfFeatures(TransformerMixin, BaseEstimator):
             if share
         ]
         return np.vstack(drawn, dtype=np.float32)
+
+
+class _QuickChoice(np.random.RandomState):
+    """The same draws. k-means gives the same chances at every step, so they are summed once."""
+
+    chances: Any = None
+
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+        if p is None or not replace or not isinstance(a, int):
+            return super().choice(a, size, replace, p)
+        if p is not self.chances:
+            self.chances, self.sums = p, np.cumsum(p, dtype=float)
+            self.sums /= self.sums[-1]
+        return self.sums.searchsorted(self.random_sample(size), side="right")
 
 
 def idf(histograms: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ import psutil
 from woodlib import cache, keys
 from woodlib.errors import Unsupported, some_of
 from woodlib.imagefile import MAX_PIXELS, memory_for
-from woodlib.parallel import run_all
+from woodlib.parallel import WORTH_PROCESSES, run_all
 
 if TYPE_CHECKING:
     from woodlib.features.preparation import PlannedImage
@@ -84,7 +84,8 @@ def extract(
     new = [at for at, one in enumerate(descriptions) if not (one.entry and one.entry.exists())]
     workers = min(joblib.effective_n_jobs(n_jobs), _workers_that_fit(images, extractor))
     tasks = [descriptions[at] for at in new]
-    done = run_all(_make_ready, tasks, workers, extractor.name, threads=True, batch=8)
+    here = len(tasks) < WORTH_PROCESSES or not keys.same_in_every_process(extractor.describe)
+    done = run_all(_make_ready, tasks, workers, extractor.name, threads=here, batch=8)
     for at, ready in zip(new, done, strict=True):
         descriptions[at] = ready
     return descriptions

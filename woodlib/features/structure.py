@@ -6,15 +6,17 @@ import cv2
 import numpy as np
 
 OCTAVES = 4
-_SIEVES = (3, 5, 9)  # pixels
+_SIDES = (3, 5, 9)  # pixels
+_SIEVES = [[np.ones(shape, "u1") for shape in ((n, n), (1, n), (n, 1))] for n in _SIDES]
+_PAIRS = np.triu_indices(8, 1)  # among seven maps and the image
 _SLOPES = ((1, 0), (0, 1))
 
 
 def pyramid(image: np.ndarray, levels: int) -> Iterator[np.ndarray]:
     """The image, then smoothed and halved again and again."""
-    for _ in range(levels):
+    for level in range(levels):
+        image = cv2.pyrDown(image) if level else image
         yield image
-        image = cv2.pyrDown(image)
 
 
 def granulometry(image: np.ndarray) -> np.ndarray:
@@ -27,10 +29,10 @@ def granulometry(image: np.ndarray) -> np.ndarray:
     ranks = cv2.equalizeHist(cv2.convertScaleAbs(image.clip(0), alpha=255))
     means = [
         [cv2.mean(level)[0]]
-        + [cv2.mean(cv2.morphologyEx(level, sift, np.ones(shape, "u1")))[0] for shape in sieves]
+        + [cv2.mean(cv2.morphologyEx(level, sift, sieve))[0] for sieve in sieves]
         for level in pyramid(ranks, OCTAVES)
         for sift in (cv2.MORPH_OPEN, cv2.MORPH_CLOSE)
-        for sieves in zip(*(((n, n), (1, n), (n, 1)) for n in _SIEVES), strict=True)
+        for sieves in zip(*_SIEVES, strict=True)
     ]
     return np.sqrt(np.abs(np.diff(means)) / 255).ravel()
 
@@ -72,4 +74,4 @@ def _correlations(maps: list[np.ndarray]) -> list[float]:
     rows -= rows.mean(axis=1, keepdims=True)
     products = rows @ rows.T
     lengths = np.sqrt(products.diagonal()) + 1e-6
-    return list((products / np.outer(lengths, lengths))[np.triu_indices(len(maps), 1)])
+    return list((products / np.outer(lengths, lengths))[_PAIRS])

@@ -6,12 +6,21 @@ if its `feature` is at most `threshold`, else to `target + 1`. In a leaf, `featu
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from woodlib.compiled import compiled
 
 LEAF = -1
-_RANK_SHIFT = 32  # a sort key holds a row's rank above this bit, and its number below
-_ROW_MASK = 2**_RANK_SHIFT - 1
+# Positions are unsigned throughout: numba checks each signed one for a count from the end.
+_ONE, _SIX, _LOW = np.uint64(1), np.uint64(6), np.uint64(63)
+_NEW, _SET, _BEFORE = range(3)  # for each 64 ranks: their bits, twice, and a count of earlier ones
+
+
+def ranks_of(columns: np.ndarray) -> np.ndarray:
+    """For each feature, the place of each row in its order. Equal values get places too."""
+    ranks = np.empty(columns.shape, np.uint32)
+    np.put_along_axis(ranks, columns.argsort(axis=1), np.arange(columns.shape[1]), axis=1)
+    return ranks
 
 
 @compiled
@@ -30,7 +39,7 @@ def descend(
 
 @compiled
 def grow(
-    rows: np.ndarray,
+    columns: np.ndarray,
     ranks: np.ndarray,
     labels: np.ndarray,
     draws: np.ndarray,
@@ -39,21 +48,20 @@ def grow(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Split until every leaf is pure. Also returns each feature's decrease in Gini impurity.
 
-    `ranks[feature, row]` orders the rows by each feature, and `draws` says how often the
-    bootstrap drew each row.
+    `columns` and `ranks` are indexed by feature, then by row. `draws` says how often the bootstrap
+    drew each row.
     """
-    members = np.flatnonzero(draws)
-    most = 2 * len(members)
-    feature, target = np.empty(most, np.int32), np.empty(most, np.int32)
-    threshold = np.zeros(most)
-    starts, stops = np.zeros(most, np.int64), np.zeros(most, np.int64)
-    stops[0] = len(members)
-    decrease, features = np.zeros(len(ranks)), np.arange(len(ranks))
-    totals, left = np.zeros(labels.max() + 1, np.int64), np.zeros(labels.max() + 1, np.int64)
-    keys, spare = np.empty(len(members), np.int64), np.empty(len(members), np.int64)
-    digit_bits = int(np.log2(len(rows))) // 2 + 1
-    buckets = np.empty(1 << digit_bits, np.int64)
-    node, count = 0, 1
+    width, n = columns.shape
+    members, order, drawn = np.empty(n, np.uint32), np.empty(n, np.uint32), 0
+    for number in range(n):
+        members[drawn] = number
+        drawn += draws[number] > 0
+    feature, target = np.empty(2 * drawn, np.int32), np.empty(2 * drawn, np.int32)
+    threshold, decrease = np.zeros(2 * drawn), np.zeros(width)
+    starts, stops = np.zeros(2 * drawn, np.int64), np.zeros(2 * drawn, np.int64)
+    totals, left = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    marks, features = np.zeros((3, n // 32 + 64), np.uint64), np.arange(width)
+    node, count, stops[0] = 0, 1, drawn
     while node < count:
         here = members[starts[node] : stops[node]]
         weight, squares, vote = 0, 0, labels[here[0]]
@@ -64,27 +72,37 @@ def grow(
             if totals[labels[row]] > totals[vote]:
                 vote = labels[row]
         feature[node], target[node] = LEAF, vote
-        best, below, above = 0.0, 0, 0
-        for turn in range(len(features) if totals[vote] < weight else 0):
+        best, below, above = 0.0, here[0], here[0]
+        for turn in range(width if totals[vote] < weight else 0):
             if turn >= tried and best > 0:
                 break
-            pick = turn + int(rng.random() * (len(features) - turn))
+            pick = turn + int(rng.random() * (width - turn))
             features[turn], features[pick] = features[pick], features[turn]
-            rank, order = ranks[features[turn]], keys[: len(here)]
-            for i in range(len(here)):
-                order[i] = np.int64(rank[here[i]]) << _RANK_SHIFT | here[i]
-            _sort_by_rank(order, spare, buckets, digit_bits)
-            purity, cut = _best_cut(order, labels, draws, totals, left, weight, squares)
+            column = features[turn]
+            _sort(here, ranks[column], order, marks)
+            purity, cut = _best_cut(
+                order[: len(here)],
+                columns[column],
+                labels,
+                draws,
+                totals,
+                left,
+                weight,
+                squares,
+                best,
+            )
             if purity > best:
-                best, feature[node] = purity, features[turn]
-                below, above = order[cut] & _ROW_MASK, order[cut + 1] & _ROW_MASK
+                best, feature[node], below, above = purity, column, order[cut], order[cut + 1]
         for row in here:
             totals[labels[row]] = 0
         if best > 0:
-            chosen = feature[node]
+            chosen, middle = feature[node], starts[node]
             decrease[chosen] += best - squares / weight
-            threshold[node] = (np.float64(rows[below, chosen]) + rows[above, chosen]) / 2
-            middle = starts[node] + _partition(here, ranks[chosen], ranks[chosen, below])
+            threshold[node] = (np.float64(columns[chosen, below]) + columns[chosen, above]) / 2
+            for i in range(starts[node], stops[node]):
+                if ranks[chosen, members[i]] <= ranks[chosen, below]:
+                    members[middle], members[i] = members[i], members[middle]
+                    middle += 1
             target[node] = count
             starts[count], stops[count] = starts[node], middle
             starts[count + 1], stops[count + 1] = middle, stops[node]
@@ -96,71 +114,63 @@ def grow(
 @compiled
 def _best_cut(
     order: np.ndarray,
+    values: np.ndarray,
     labels: np.ndarray,
     draws: np.ndarray,
     totals: np.ndarray,
     left: np.ndarray,
     weight: int,
     squares: int,
+    best: float,
 ) -> tuple[float, int]:
-    """Move the sorted rows from right to left, and find where the two sides are purest.
+    """Move the sorted rows from right to left, and find the purest cut that beats `best`.
 
     The least Gini impurity is the greatest sum, over both sides, of squared class counts over
     size. Moving one row changes one count, so each step takes the same time for any classes.
     """
-    best, cut = 0.0, 0
-    left_weight, left_squares, right_squares = 0, 0, squares
+    cut, left_weight, left_squares, right_squares = 0, 0, 0, squares
     for i in range(len(order) - 1):
-        row = order[i] & _ROW_MASK
-        label, moved = np.uintp(labels[row]), draws[row]
+        label, moved = labels[order[i]], draws[order[i]]
         left_squares += moved * (2 * left[label] + moved)
         right_squares -= moved * (2 * (totals[label] - left[label]) - moved)
         left[label] += moved
         left_weight += moved
         purity = left_squares / left_weight + right_squares / (weight - left_weight)
-        if purity > best and order[i] >> _RANK_SHIFT != order[i + 1] >> _RANK_SHIFT:
+        if purity > best and values[order[i]] < values[order[i + 1]]:
             best, cut = purity, i
-    for key in order:
-        left[np.uintp(labels[key & _ROW_MASK])] = 0
+    for row in order:
+        left[labels[row]] = 0
     return best, cut
 
 
 @compiled
-def _sort_by_rank(keys: np.ndarray, spare: np.ndarray, buckets: np.ndarray, bits: int) -> None:
-    """Ranks are small whole numbers, so two counting passes sort them. A few go by insertion."""
-    if len(keys) > 12:
-        _sort_by_digit(keys, spare[: len(keys)], buckets, _RANK_SHIFT)
-        _sort_by_digit(spare[: len(keys)], keys, buckets, _RANK_SHIFT + bits)
-        return
-    for i in range(1, len(keys)):
-        key, place = keys[i], i
-        while place and keys[place - 1] > key:
-            keys[place] = keys[place - 1]
-            place -= 1
-        keys[place] = key
+def _sort(rows: np.ndarray, rank: np.ndarray, into: np.ndarray, marks: np.ndarray) -> None:
+    """Sort without comparing: set a bit at each row's rank, and count the bits before it."""
+    run = busy = filled = np.uint64(0)
+    while 4096 << run < len(rank):
+        run += _ONE
+    # `busy` has a bit for each run of words, so that a small node skips the empty ones.
+    for row in rows:
+        marks[_NEW, rank[row] >> _SIX] |= _ONE << (rank[row] & _LOW)
+        busy |= _ONE << (rank[row] >> _SIX >> run)
+    while busy:
+        first, busy = trailing_zeros(busy) << run, busy & busy - _ONE
+        for word in range(first, first + (_ONE << run)):
+            marks[_SET, word], marks[_BEFORE, word], marks[_NEW, word] = (
+                marks[_NEW, word],
+                filled,
+                0,
+            )
+            filled += _ones(marks[_SET, word])
+    for row in rows:
+        word, lower = rank[row] >> _SIX, (_ONE << (rank[row] & _LOW)) - _ONE
+        into[marks[_BEFORE, word] + _ones(marks[_SET, word] & lower)] = row
 
 
 @compiled
-def _sort_by_digit(keys: np.ndarray, into: np.ndarray, buckets: np.ndarray, shift: int) -> None:
-    mask = len(buckets) - 1
-    buckets[:] = 0
-    for key in keys:
-        buckets[key >> shift & mask] += 1
-    start = 0
-    for digit in range(len(buckets)):
-        buckets[digit], start = start, start + buckets[digit]
-    for key in keys:
-        digit = key >> shift & mask
-        into[np.uintp(buckets[digit])] = key
-        buckets[digit] += 1
-
-
-@compiled
-def _partition(members: np.ndarray, rank: np.ndarray, last_left: int) -> int:
-    """Bring the rows that go left to the front, and count them."""
-    front = 0
-    for i in range(len(members)):
-        if rank[members[i]] <= last_left:
-            members[front], members[i] = members[i], members[front]
-            front += 1
-    return front
+def _ones(word: np.uint64) -> np.uint64:
+    """The number of set bits. The compiler knows this loop, and makes one instruction of it."""
+    count = np.uint64(0)
+    while word:
+        word, count = word & word - _ONE, count + _ONE
+    return count

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from woodlib import cache
 from woodlib.errors import WoodlibError
-from woodlib.models.decision_tree import descend, grow
+from woodlib.models.decision_tree import descend, grow, ranks_of
 
 NO_VOTE = -1
 
@@ -70,13 +70,14 @@ class VoteForest(ClassifierMixin, BaseEstimator):
     def _grow(self, rows: np.ndarray, labels: np.ndarray) -> tuple[list, np.ndarray, np.ndarray]:
         n, width = rows.shape
         tried = self._features_per_split(width)
-        ranks = np.array([np.unique(column, return_inverse=True)[1] for column in rows.T], "i4")
+        columns = np.ascontiguousarray(rows.T)
+        known = columns, ranks_of(columns), labels.astype(np.uint32)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         all_nodes, importance = [], np.zeros(width)
         oob_votes = np.empty((n, self.forest_size), np.min_scalar_type(-1 - labels.max()))
         for number in range(self.forest_size):
             draws = np.bincount(rng.integers(n, size=n), minlength=n)
-            *nodes, decrease = grow(rows, ranks, labels, draws, tried, rng)
+            *nodes, decrease = grow(*known, draws, tried, rng)
             all_nodes.append(nodes)
             oob_votes[:, number] = np.where(draws, NO_VOTE, descend(rows, *nodes))
             importance += decrease / (decrease.sum() or 1)
