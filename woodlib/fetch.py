@@ -1,7 +1,8 @@
-"""Downloading the first paper's images from their Zenodo record."""
+"""Fetching the first paper's images from their Zenodo record."""
 
+import json
 import os
-import shlex
+import re
 import tarfile
 import tempfile
 import zipfile
@@ -9,63 +10,75 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
-import pooch
-import requests
+from filelock import FileLock, Timeout
 
+from woodlib.collection.congo import labelling_advice
+from woodlib.download import DownloadError, download, is_intact, read
 from woodlib.errors import WoodlibError, some_of
 
 ZENODO = "https://zenodo.org"
 CONGO_RECORD = 6611733
-_TIMEOUT = 60  # seconds of silence
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".7z", ".rar")
 
 
 class _File(NamedTuple):
     name: str
     url: str
-    checksum: str
+    md5: str
 
 
 def fetch_congo(folder: str | os.PathLike[str], base_url: str = ZENODO) -> str:
     """Download, verify and unpack the record's files into `folder`, and say what arrived.
 
-    A second run fetches only what is missing. No file that is there already is replaced.
+    A second run fetches only the bytes that are missing. No file that is there is replaced.
     """
     folder = Path(folder).expanduser()
     if folder.exists() and not folder.is_dir():
         raise WoodlibError(f"{folder} is a file. Give a folder for the images.")
-    files = _list_files(base_url.rstrip("/").removesuffix("/records").removesuffix("/api"))
-    missing = [file for file in files if not (folder / file.name).exists()]
-    if foreign := [f.name for f in files if f not in missing and not _is_intact(f, folder)]:
+    try:
+        files = _list_files(base_url.rstrip("/").removesuffix("/records").removesuffix("/api"))
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".woodlib-lock", timeout=0):
+            return _fetch_files(files, folder)
+    except Timeout:
+        raise WoodlibError(f"Another woodlib is writing to {folder}. Let it finish.") from None
+    except DownloadError as fault:
+        raise WoodlibError(
+            f"{fault}\nOr download the files in a browser from "
+            f"https://doi.org/10.5281/zenodo.{CONGO_RECORD}, into {folder}."
+        ) from None
+
+
+def _fetch_files(files: list[_File], folder: Path) -> str:
+    present = [file for file in files if os.path.lexists(folder / file.name)]
+    if foreign := [file.name for file in present if not is_intact(folder / file.name, file.md5)]:
         raise WoodlibError(
             f"{folder} holds {some_of(foreign)}, but not as the record has it. Move it, or choose "
             "another folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
     lines = [f"{folder} now holds the files of Zenodo record {CONGO_RECORD}, verified:"]
+    faults = []
     for file in files:
-        if file in missing:
-            _download(file, folder)
-        lines.append(f"  {file.name}{_unpack(folder / file.name)}")
-    pattern, out = "{species}/{tree}/{plane}_{}", str(folder / "manifest.csv")
-    command = ["woodlib", "manifest", str(folder), "--pattern", pattern, "--out", out]
-    advice = "Look at how the images are named, and label them by correcting the pattern in:"
-    return "\n".join([*lines, advice, f"  {shlex.join(command)}"])
+        if file not in present:
+            download(file.url, folder / file.name, file.md5)
+        try:
+            lines.append(f"  {file.name}{_unpack(folder / file.name)}")
+        except WoodlibError as fault:
+            lines.append(f"  {file.name} (not unpacked)")
+            faults.append(str(fault))
+    report = "\n".join([*faults, *lines, labelling_advice(folder)])
+    if faults:
+        raise WoodlibError(report)
+    return report
 
 
 def _list_files(site: str) -> list[_File]:
     url = f"{site}/api/records/{CONGO_RECORD}"
+    answer = read(url)
     try:
-        response = requests.get(url, timeout=_TIMEOUT)
-        response.raise_for_status()
-        files = [_described(entry, url) for entry in response.json()["files"]]
-    except (requests.JSONDecodeError, LookupError, TypeError, AttributeError):
+        files = [_described(entry, url) for entry in json.loads(answer)["files"]]
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise WoodlibError(f"{url} did not answer with a Zenodo record. Check the URL.") from None
-    except requests.RequestException as fault:
-        raise WoodlibError(
-            f"{url} cannot be reached ({_reason(fault)}). Check the network, or download the "
-            f"files in a browser from https://doi.org/10.5281/zenodo.{CONGO_RECORD}."
-        ) from None
     if not files:
         raise WoodlibError(f"{url} lists no files. See on its web page whether access is limited.")
     if unsafe := [f.name for f in files if f.name in ("", ".", "..") or {*f.name} & {*"/\\"}]:
@@ -80,57 +93,34 @@ def _described(entry: dict[str, Any], record_url: str) -> _File:
     url = links.get("content") or links.get("download") or links.get("self", "")
     if urlsplit(url).netloc != urlsplit(record_url).netloc:  # a mirror serves its own files
         url = f"{record_url}/files/{quote(name)}/content"
-    return _File(
-        name, url, entry["checksum"] if ":" in entry["checksum"] else f"md5:{entry['checksum']}"
-    )
-
-
-def _is_intact(file: _File, folder: Path) -> bool:
-    algorithm, _, digest = file.checksum.partition(":")
-    path = folder / file.name
-    return path.is_file() and pooch.file_hash(str(path), algorithm) == digest.lower()
-
-
-def _download(file: _File, folder: Path) -> None:
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT, chunk_size=2**20)
-    try:
-        pooch.retrieve(file.url, file.checksum, file.name, folder, downloader=downloader)
-    except requests.RequestException as fault:
-        cause = f"could not be downloaded ({_reason(fault)})"
-    except ValueError:
-        cause = "arrived damaged (its checksum is not the record's), and was discarded"
-    else:
-        return
-    raise WoodlibError(f"{file.name} {cause}. Run the command again to go on from there.")
-
-
-def _reason(fault: requests.RequestException) -> str:
-    if fault.response is not None:
-        return f"{fault.response.status_code} {fault.response.reason}"
-    return type(fault).__name__
+    (md5,) = re.findall(r"\A(?:md5:)?([0-9a-f]{32})\Z", entry["checksum"].lower())
+    return _File(name, url, md5)
 
 
 def _unpack(archive: Path) -> str:
     """Unpack into a folder of the archive's name, which appears only when it is complete."""
     suffix = next((end for end in _ARCHIVES if archive.name.lower().endswith(end)), None)
     if suffix is None:
-        return " (unpack it yourself)" if archive.suffix.lower() in (".7z", ".rar") else ""
+        return ""
     target = archive.with_name(archive.name[: -len(suffix)] or "unpacked")
     if target.exists():
         return f" (not unpacked, as {target.name} is there already)"
     with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=archive.parent) as scratch:
-        draft = Path(scratch, "files").absolute()
+        draft = Path(scratch, "files")
         draft.mkdir()
         try:
+            if suffix in (".7z", ".rar"):
+                raise NotImplementedError("woodlib reads only zip and tar")
             if suffix == ".zip":
-                pooch.Unzip(extract_dir=str(draft))(str(archive), "download", None)
+                with zipfile.ZipFile(archive) as zipped:
+                    zipped.extractall(draft)
             else:
-                # Before Python 3.12, pooch's Untar would let a member land outside the folder.
                 with tarfile.open(archive) as tar:
                     tar.extractall(draft, filter="data")
-        except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError) as fault:
+        except Exception as fault:  # each decompressor has errors of its own
             raise WoodlibError(
-                f"{archive} cannot be unpacked ({fault}). Unpack it yourself into {target}."
+                f"{archive} cannot be unpacked ({fault}). Unpack it yourself into {target}, then "
+                "run the command again."
             ) from None
         draft.rename(target)
     return f" (unpacked into {target.name})"

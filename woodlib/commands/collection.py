@@ -100,7 +100,7 @@ def fetch(
         str | None, Option(envvar="WOODLIB_ZENODO_URL", help="The address of Zenodo or a mirror.")
     ] = None,
 ) -> None:
-    """Download, verify and unpack a published collection.
+    """Download, verify and unpack a published collection. A second run goes on from the first.
 
     Example: woodlib fetch congo congo-images
     """
