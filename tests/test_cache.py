@@ -183,7 +183,7 @@ def test_compiled_loops_are_kept_and_need_no_sound_or_writable_cache(tmp_path):
     script = """
 import numpy as np
 from woodlib.features.lpq import _count
-print(_count(np.ones(7, "u1"))[1], len(_count.stats.cache_hits))"""
+print(_count(np.ones(7, "u1")).sum(), len(_count.loop.stats.cache_hits))"""
     place = {"WOODLIB_CACHE": str(tmp_path / "cache")}
     assert run(script, tmp_path, **place) + run(script, tmp_path, **place) == ["7", "0", "7", "1"]
     for damage in DAMAGES[::2]:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import woodlib
+from woodlib import process
 from woodlib.commands import book, collection, evaluate, features, identifier, measure
 from woodlib.errors import WoodlibError, is_out_of_memory
 
@@ -52,6 +53,7 @@ def _options(
 
 
 def main() -> None:
+    process.tune()
     for stream in (sys.stdout, sys.stderr):
         # Windows gives a pipe or a file its legacy code page, which cannot hold every name.
         if isinstance(stream, io.TextIOWrapper):

@@ -19,7 +19,6 @@ import numpy as np
 from woodlib.sourcecode import version_of
 
 _DISTRIBUTIONS = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "pandas")
-_LIBRARIES = {"cv2", "numba", "numpy", "pandas", "scipy", "skimage", "sklearn"}
 _PYTHON = {"builtins", "collections", "copyreg", "functools", "math", "operator", "pathlib"}
 _PLAIN = (str, bytes, int, float, bool, tuple, list, dict, type(None))
 
@@ -32,16 +31,17 @@ def key(*parts: Any) -> str | None:
     >>> key(np.sqrt, 2) == key(np.sqrt, 2), key(lambda: 2)
     (True, None)
     """
-    read = _Reader(parts)
-    return hashlib.sha256(read.stream.getvalue()).hexdigest()[:32] if read.vouched else None
+    return Reader(parts).key
 
 
 def same_in_every_process(*parts: Any) -> bool:
     """Whether a worker would run the same code. It may hold another state of an edited module."""
-    return _Reader(parts).portable
+    return Reader(parts).portable
 
 
-class _Reader(pickle.Pickler):
+class Reader(pickle.Pickler):
+    libraries = {"cv2", "numba", "numpy", "pandas", "scipy", "skimage", "sklearn"} | _PYTHON
+
     def __init__(self, parts: tuple[Any, ...]) -> None:
         self.stream = io.BytesIO()
         super().__init__(self.stream, protocol=5)
@@ -52,11 +52,12 @@ class _Reader(pickle.Pickler):
             self.dump((_library_versions(), parts))
         except Exception:  # what cannot be pickled fails in ways of its own
             self.vouched = self.portable = False
+        self.key = hashlib.sha256(self.stream.getvalue()).hexdigest()[:32] if self.vouched else None
 
     def persistent_id(self, obj: Any) -> Any:
         if type(obj) in _PLAIN or isinstance(obj, MethodType):
             return None
-        if isinstance(obj, np.ndarray) and not obj.dtype.hasobject:
+        if type(obj) in (np.ndarray, np.memmap) and not obj.dtype.hasobject:  # a subclass has more
             content = hashlib.sha256(np.ascontiguousarray(obj).reshape(-1).view(np.uint8).data)
             return f"{obj.dtype.descr}{obj.shape}{content.hexdigest()}"
         if callable(obj) and hasattr(obj, "__qualname__"):
@@ -71,7 +72,7 @@ class _Reader(pickle.Pickler):
         found: Any = None
         if package == "woodlib" and _is_at_home(code, module):
             found = self._version_of(module)
-        elif package in _LIBRARIES | _PYTHON and _is_at_home(code, module):
+        elif package in self.libraries and _is_at_home(code, module):
             found = package
         self.portable &= found is not None
         if found is None and "<" not in code.__qualname__:  # a closure holds more than its code

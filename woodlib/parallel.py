@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import cv2
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from woodlib.progress import progress
@@ -89,5 +90,8 @@ def run_all(
 
 
 def _run_batch(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+    # Once glibc has freed a block this large, it keeps smaller ones for the next image. Otherwise
+    # it hands each back to the system, which takes a quarter of the time.
+    np.empty(2**24, np.uint8)
     with one_thread():
         return [function(task) for task in tasks]

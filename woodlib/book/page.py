@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,24 +12,23 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
-from PIL import Image
+from matplotlib import pyplot
 
 from woodlib import cache
 from woodlib.book import FOLD, PLOTLY_TYPE, text
+from woodlib.book.drawing import SCREEN_DPI, Drawing, draw
 from woodlib.collection import Collection
 from woodlib.errors import Unsupported, WoodlibError, suggest
 from woodlib.evaluation import supported_splits
 from woodlib.features.papers import common_planes
 from woodlib.files import atomic, write_csv
 from woodlib.parameters import Parameters
+from woodlib.plots.theme import GREY, plain_log_ticks, plotly_text
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from matplotlib.figure import Figure
-
-PRINT_DPI = 300
-SCREEN_DPI = 150
 
 _PLOTLY_CONFIG = {
     "displaylogo": False,
@@ -40,7 +38,6 @@ _PLOTLY_CONFIG = {
     "toImageButtonOptions": {"format": "svg"},
 }
 _STAMP = "Simulated wood"
-_TIGHT: dict[str, Any] = {"bbox_inches": "tight", "pad_inches": 0.05}
 # Styles are inline, since JupyterLab does not load the site's style sheet.
 _BOX = "border-left:4px solid {0};background:{0}14;padding:.6em 1em;margin:.5em 0"
 
@@ -164,8 +161,7 @@ class Page:
                 self._draw(printed, name, footer)
         else:
             figure = figure.figure  # of an Axes or a seaborn grid; a Figure's is itself
-            photographic = any(axes.images for axes in figure.axes)
-            picture = _image_html(self._draw(figure, name, footer), described, photographic)
+            picture = _image_html(self._draw(figure, name, footer), described)
         content = f'<figure id="figure-{name}" style="margin:0">{picture}{legend}</figure>'
         _show("figure", content)
 
@@ -223,39 +219,24 @@ class Page:
         out, file = self.parameters.out, _checked(name) + suffix
         return out / kind / self.name / file if out else None
 
-    def _draw(self, figure: Figure, name: str, footer: str) -> Image.Image:
-        """Draw once, for print if there is a file to write, and return the copy for the screen."""
-        from matplotlib import pyplot
-
-        from woodlib.plots.theme import GREY, plain_log_ticks
-
-        path = self._file("figures", name, ".png")
-        dpi = PRINT_DPI if path else SCREEN_DPI
+    def _draw(self, figure: Figure, name: str, footer: str) -> Drawing:
+        """Draw the figure, and save it for print if there is a folder to write to."""
         plain_log_ticks(figure)
         if footer:
             figure.text(1, 0, footer, ha="right", va="top", size=8, color=GREY)
-        pixels = io.BytesIO()
+        path = self._file("figures", name, ".png")
         try:
-            figure.savefig(pixels, format="tiff", dpi=dpi, **_TIGHT)
-            if path:
-                figure.set_layout_engine("none")  # laid out once is enough
-                # Type 42 fonts keep the text as text, for an editor or a publisher.
-                style = pyplot.rc_context({"pdf.fonttype": 42, "pdf.compression": 1})
-                with style, atomic(path.with_suffix(".pdf")) as draft:
-                    undated = {"CreationDate": None}
-                    figure.savefig(draft, format="pdf", dpi=dpi, metadata=undated, **_TIGHT)
+            drawing = draw(figure, for_print=path is not None)
         finally:
             pyplot.close(figure)
-        image = Image.open(pixels).convert("RGB")
         if path:
-            with atomic(path) as draft:
-                image.save(draft, "png", dpi=(dpi, dpi), compress_level=1)
-        return image.reduce(dpi // SCREEN_DPI)
+            for suffix, content in drawing.printed.items():
+                with atomic(path.with_suffix(suffix)) as draft:
+                    draft.write_bytes(content)
+        return drawing
 
     def _show_plotly(self, figure: Any, name: str, described: str, footer: str) -> None:
         import plotly.io
-
-        from woodlib.plots.theme import plotly_text
 
         content = json.loads(figure.to_json())
         if footer:
@@ -285,14 +266,12 @@ def _checked(name: str) -> str:
     return name
 
 
-def _image_html(image: Image.Image, described: str, photographic: bool) -> str:
-    kind, file = "jpeg" if photographic else "png", io.BytesIO()
-    image.save(file, kind, quality=88, subsampling=0, compress_level=3)
+def _image_html(drawing: Drawing, described: str) -> str:
+    width, height = (side * 100 // SCREEN_DPI for side in drawing.size)
     return (
-        f'<img alt="{described}" width="{image.width * 100 // SCREEN_DPI}" '
-        f'height="{image.height * 100 // SCREEN_DPI}" '
+        f'<img alt="{described}" width="{width}" height="{height}" '
         'style="max-width:100%;height:auto" '
-        f'src="data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}">'
+        f'src="data:image/{drawing.kind};base64,{base64.b64encode(drawing.screen).decode()}">'
     )
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from woodlib.collection.draft import _Pattern
+from woodlib.collection.draft import PathPattern
 from woodlib.collection.folder import list_images
 from woodlib.collection.names import name_key, plane_of
 from woodlib.collection.problems import counted
@@ -100,7 +100,7 @@ def _guess(path: list[str], species: set[str]) -> str:
 
 
 def _read(pattern: str, images: list[str]) -> dict[str, dict[str, str]]:
-    matcher, read = _Pattern(pattern), {}
+    matcher, read = PathPattern(pattern), {}
     for image in images:
         with suppress(WoodlibError):
             read[image] = matcher.labels(image)

@@ -44,7 +44,7 @@ def draft_manifest(
         raise WoodlibError(f"{out} cannot be the manifest. Give a file name that ends in .csv.")
     scale = Parameters(resolution=um_per_px).resolution
     known = read_taxonomy(Path(taxonomy).expanduser() if taxonomy else None)
-    matcher = _Pattern(pattern)
+    matcher = PathPattern(pattern)
     images, problems = list_images(folder)
     start = Path(os.path.relpath(folder.resolve(), out.parent.resolve()))
     rows, unmatched = [], []
@@ -89,7 +89,7 @@ def draft_manifest(
     return "\n".join([*lines, f"Look it over, then run: woodlib check {shlex.quote(str(out))}"])
 
 
-class _Pattern:
+class PathPattern:
     """A pattern, matched level by level so that no field runs over a slash."""
 
     def __init__(self, pattern: str) -> None:

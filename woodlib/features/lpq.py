@@ -26,7 +26,7 @@ def lpq(image: ArrayLike, window: int = 3, decorrelate: bool = True) -> np.ndarr
     ((256,), 1.0)
     """
     codes = lpq_codes(image, window, decorrelate)
-    return _count(codes.ravel()) / codes.size
+    return _count(codes.ravel()).sum(axis=0) / codes.size
 
 
 def lpq_codes(image: ArrayLike, window: int = 3, decorrelate: bool = True) -> np.ndarray:
@@ -150,9 +150,11 @@ def _fill_codes(
 
 @compiled
 def _count(codes: np.ndarray) -> np.ndarray:
-    """As `np.bincount`, which would first copy the codes to 64 bits."""
+    """As `np.bincount`, which would first copy the codes to 64 bits, but in four tallies.
+
+    Neighbours often share a code, and in one tally they would wait for each other.
+    """
     counts = np.zeros((4, 256), np.int64)
-    # Neighbours often share a code. Four tallies keep them from waiting for each other.
     for i in range(codes.size):
         counts[i & 3, codes[i]] += 1
-    return counts.sum(axis=0)
+    return counts

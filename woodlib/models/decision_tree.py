@@ -6,7 +6,6 @@ if its `feature` is at most `threshold`, else to `target + 1`. In a leaf, `featu
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from woodlib.compiled import compiled
 
@@ -154,7 +153,7 @@ def _sort(rows: np.ndarray, rank: np.ndarray, into: np.ndarray, marks: np.ndarra
         marks[_NEW, rank[row] >> _SIX] |= _ONE << (rank[row] & _LOW)
         busy |= _ONE << (rank[row] >> _SIX >> run)
     while busy:
-        first, busy = trailing_zeros(busy) << run, busy & busy - _ONE
+        first, busy = _ones(~busy & busy - _ONE) << run, busy & busy - _ONE
         for word in range(first, first + (_ONE << run)):
             marks[_SET, word], marks[_BEFORE, word], marks[_NEW, word] = (
                 marks[_NEW, word],

@@ -26,11 +26,12 @@ from woodlib.collection.folder import manifest_in
 from woodlib.errors import WoodlibError, some_of
 from woodlib.files import atomic, publishing
 from woodlib.parameters import Parameters
+from woodlib.process import TUNE
 from woodlib.site import sources as book
 from woodlib.site.run import private_environment, report, run_chapters
 
 RESULTS = ("html", "notebooks", "figures", "tables", "predictions", "methods.txt", "build.json")
-LONGEST_FIRST = ("11", "07", "04", "09", "10", "12")
+LONGEST_FIRST = ("11", "07", "04", "12", "09", "10", "13", "08")
 
 _PATHS = ("data", "out", "codeword_labels")
 
@@ -168,8 +169,15 @@ def _build_site(
     config["execute"] = {"execute_notebooks": "off"}
     (staged / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")
     done = subprocess.run(
-        [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "."]
-        + ["--toc", "book/_toc.yml", "--quiet", *([] if only else ["-W", "--keep-going"])],
+        [sys.executable, "-c", f"{TUNE}; from jupyter_book.cli.main import main; main()"]
+        + [
+            "build",
+            ".",
+            "--toc",
+            "book/_toc.yml",
+            "--quiet",
+            *([] if only else ["-W", "--keep-going"]),
+        ],
         cwd=staged,
         env=private_environment(work) | {"PYTHONUTF8": "1"},
         capture_output=True,

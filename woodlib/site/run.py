@@ -21,7 +21,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from tqdm import tqdm
 
-from woodlib import cache
+from woodlib import cache, process
 from woodlib.errors import WoodlibError
 
 
@@ -68,6 +68,7 @@ def run_chapters(
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
             self.connection_file = str(work / "jupyter" / f"kernel-{id(self)}.json")
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            options["extra_arguments"] += [f"--IPKernelApp.exec_lines={process.TUNE}"]
             await super().start_kernel(**options | quiet | {"env": environment, "cwd": work})
             kernels.append(self)
             if stopping.is_set():
@@ -110,14 +111,14 @@ def run_chapters(
 
 
 def _kill(kernel: AsyncKernelManager) -> None:
-    process = getattr(kernel.provisioner, "process", None)
-    if process is None or process.poll() is not None:
+    child = getattr(kernel.provisioner, "process", None)
+    if child is None or child.poll() is not None:
         return
     if sys.platform == "win32":
-        process.kill()
+        child.kill()
     else:
         with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)  # its workers are in its group
+            os.killpg(child.pid, signal.SIGTERM)  # its workers are in its group
 
 
 def _execute(
