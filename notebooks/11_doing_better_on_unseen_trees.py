@@ -314,7 +314,7 @@ page.say(
 )
 
 # %% [markdown]
-# ## Every method under every split
+# ## Every method, side by side
 #
 # More methods can join in. `deep` replaces steps 2, 4 and 5 by DINOv2, a neural network that was
 # trained on everyday photographs and is not trained any further here. LDA works on what four of its
@@ -324,31 +324,30 @@ page.say(
 #
 # Each method keeps the settings and folds of its own chapter. `lpq-concat` and `mvrf` use every
 # plane, and the others one; `texture` is shown both ways if there are several.
-# The second paper cut no tiles, and its codebooks are slow to learn, so
-# the `bof` methods meet the `tiles` split only if there is no other or you set `split` to `tiles`.
+# Only the first paper cut tiles, and four tiles take longer than one image. So the other methods
+# meet the `tiles` split only if there is no other, or if you set `split` to `tiles`.
 
 # %%
 methods = METHODS | {"texture": METHODS["texture"].using(model)}
 methods = {name: one for name, one in methods.items() if name != "deep" or parameters.with_deep}
+
+untiled = [strictest, *(one for one in others if one != "tiles" or parameters.split == one)]
 
 results, left_out = {}, {}
 for name, method in methods.items():
     settings = parameters if method.uses == "all" else one_plane
     if name.startswith(("sift", "bof")):
         settings = settings.but(folds=parameters.folds or 5)
-    slow = name.startswith("bof") and parameters.split != "tiles"
     if fault := split_faults(collection, settings, method).get(strictest):
         left_out.setdefault(fault, []).append(name)
         continue
-    splits = [strictest, *(one for one in others if not (slow and one == "tiles"))]
+    splits = [strictest, *others] if name.startswith(("lpq", "mvrf")) else untiled
     with page.if_supported():  # a method may find no keypoints, or no vessels
         scored = same_rows([evaluate(collection, method, one, settings) for one in splits])
         results |= {(name, one.split): one for one in scored}
 
 if len(collection.planes) > 1:
-    scored = [
-        evaluate(collection, methods["texture"], one, parameters) for one in (strictest, *others)
-    ]
+    scored = [evaluate(collection, methods["texture"], one, parameters) for one in untiled]
     results |= {("texture, all planes", one.split): one for one in same_rows(scored)}
 
 # %% tags=["hide-input"]
@@ -390,7 +389,7 @@ for reason, absent in left_out.items():
     page.missing("Left out: {methods}. {reason}", methods=absent, reason=reason)
 if not parameters.with_deep:
     page.say(
-        "**This page left out `deep`.** It needs the `deep` extra, a download of 88 MB and about a "
+        "**This page left out `deep`.** It needs the `deep` extra, a download of 88 MB and a fifth of a "
         "second an image. To include it, install that extra and set `with_deep` to `yes`."
     )
 say_notes(page, [results["texture", strictest]])

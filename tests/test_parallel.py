@@ -4,11 +4,12 @@ import time
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
 
-from woodlib import Parameters, load_collection
+from woodlib import Identifier, Parameters, load_collection, parallel
 from woodlib.evaluation import evaluate, predict
 from woodlib.methods import METHODS
 from woodlib.parallel import run_all
@@ -58,3 +59,26 @@ def test_a_cluster_gives_the_same_results_though_a_worker_dies(wood, tmp_path, m
     monkeypatch.setenv("WOODLIB_CACHE", str(tmp_path / "alone"))
     for theirs, ours in zip(on_cluster, study(parameters.but(n_jobs=1)), strict=True):
         assert theirs.equals(ours)
+
+
+def test_a_worker_follows_the_caller_into_another_folder(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert run_all(Path.read_text, [Path("file")] * 4, 2, "test") == [name] * 4
+
+
+def test_processes_describe_and_identify_as_threads_do(wood, tmp_path, monkeypatch):
+    def study(name):
+        monkeypatch.setenv("WOODLIB_CACHE", str(tmp_path / name))
+        collection = load_collection(wood)
+        X = METHODS["combined"].features(collection, Parameters(planes="transverse", n_jobs=2)).X
+        return X, [one.distances for one in model.look(collection.table["path"][:8], n_jobs=2)]
+
+    model = Identifier.train(wood, parameters=Parameters(n_jobs=1))
+    in_threads = study("threads")
+    monkeypatch.setattr(parallel, "_WORTH_PROCESSES", 2)
+    assert not parallel.better_in_threads(8, load_collection)
+    assert parallel.better_in_threads(8, lambda: "code that a worker may not have")
+    np.testing.assert_equal(study("processes"), in_threads)

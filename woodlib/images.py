@@ -65,6 +65,12 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
+def as_jpeg(levels: np.ndarray, quality: int) -> bytes:
+    """The JPEG file of an 8-bit image, grey or RGB."""
+    ordered = levels[..., ::-1] if levels.ndim == 3 else levels
+    return cv2.imencode(".jpg", ordered, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def rescale_softly(image: np.ndarray, factor: float) -> np.ndarray:
     """Reduce by `factor`, to a blur of σ = 1 new pixel whatever the factor.
 

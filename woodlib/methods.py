@@ -91,11 +91,13 @@ class Method:
 
 def lpq_extractor(parameters: Parameters) -> Extractor:
     window = parameters.lpq_window
-    return Extractor("LPQ", partial(lpq, window=window), resolution=1.39, min_side=window)
+    return Extractor("LPQ", partial(lpq, window=window), 1.39, min_side=window, frees_gil=True)
 
 
 def sift_extractor(parameters: Parameters) -> Extractor:
-    return Extractor("SIFT", sift.sift, 2.94, 8, sift.MAX_PIXELS, sift.BYTES_PER_PIXEL)
+    return Extractor(
+        "SIFT", sift.sift, 2.94, 8, sift.MAX_PIXELS, sift.BYTES_PER_PIXEL, frees_gil=True
+    )
 
 
 def texture_extractor(parameters: Parameters) -> Extractor:
@@ -105,7 +107,7 @@ def texture_extractor(parameters: Parameters) -> Extractor:
 def deep_extractor(parameters: Parameters) -> Extractor:
     """Raises `Unsupported`, with the remedy, if the network cannot be had."""
     describe = partial(deep.deep, network=deep.identity())
-    return replace(texture_extractor(parameters), name="DINOv2", describe=describe)
+    return Extractor("DINOv2", describe, 11.9, min_side=16, side=deep.SIDE, frees_gil=True)
 
 
 def anatomy_extractor(parameters: Parameters) -> Extractor:

@@ -1,11 +1,13 @@
 """All parallel work: joblib tasks on one thread each, with a progress bar."""
 
 import math
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
@@ -13,14 +15,13 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from woodlib import keys
 from woodlib.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Threads that make many short calls wait for the GIL, and two can be slower than one. Processes
-# take a second to start, which about this many images repay.
-WORTH_PROCESSES = 100
+_WORTH_PROCESSES = 100  # images, which repay the second that a worker takes to start
 
 _limit_lock = threading.Lock()
 _limit_holders = 0
@@ -56,6 +57,14 @@ def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def better_in_threads(count: int, *code: Any) -> bool:
+    """Whether to keep work on `count` images in this process, though it makes many short calls.
+
+    Those wait for the GIL, so two threads can be slower than one.
+    """
+    return count < _WORTH_PROCESSES or not keys.same_in_every_process(*code)
+
+
 def run_all(
     function: Callable[[T], R],
     tasks: Sequence[T],
@@ -82,14 +91,20 @@ def run_all(
         return_as="generator",
     )
     results: list[R] = []
+    run = partial(_run_batch, function, os.getpid(), Path.cwd())
     with one_thread(), progress(len(tasks), description) as bar:
-        for done in parallel(joblib.delayed(_run_batch)(function, some) for some in batches):
+        for done in parallel(map(joblib.delayed(run), batches)):
             results += done
             bar.update(len(done))
     return results
 
 
-def _run_batch(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+def _run_batch(
+    function: Callable[[T], R], caller: int, folder: Path, tasks: Sequence[T]
+) -> list[R]:
+    if os.getpid() != caller:  # a worker may have started before the caller changed folder
+        with suppress(OSError):
+            os.chdir(folder)
     # Once glibc has freed a block this large, it keeps smaller ones for the next image. Otherwise
     # it hands each back to the system, which takes a quarter of the time.
     np.empty(2**24, np.uint8)

@@ -20,7 +20,7 @@ from woodlib.errors import WoodlibError
 from woodlib.files import publishing, write_csv
 from woodlib.imagefile import SUFFIXES, ImageSource
 from woodlib.images import crop_box
-from woodlib.parallel import run_all
+from woodlib.parallel import better_in_threads, run_all
 from woodlib.parameters import Parameters
 from woodlib.screening.marks import wood_box
 from woodlib.screening.scale import stated_scale
@@ -121,7 +121,8 @@ def _images_in(path: Path, out: Path | None) -> list[dict[str, Any]]:
 
 def _measure_all(rows: list[dict[str, Any]], parameters: Parameters, draft: Path | None) -> Survey:
     one = partial(_measure_one, crop=parameters.crop, draft=draft)
-    results = run_all(one, rows, parameters.n_jobs, "Measuring", threads=True)
+    here = better_in_threads(len(rows), one)
+    results = run_all(one, rows, parameters.n_jobs, "Measuring", threads=here, batch=8)
     return Survey([entry for entry, _ in results], [vessels for _, vessels in results])
 
 

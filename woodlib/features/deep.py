@@ -15,11 +15,12 @@ from woodlib.features.upright import upright
 from woodlib.images import centre, rescale
 
 NETWORK = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 FILES = ("config.json", "model.safetensors")
 BLOCKS = (3, 6, 9, 12)
 PARTS = ((2 * 384, 1 / len(BLOCKS)),) * len(BLOCKS)  # as in `texture`: a vote for each block
 PATCH = 14
-LARGEST_SIDE = 448  # attention costs the square of the area
+SIDE = 224  # of a usual image: the size that the network was trained on
 
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
@@ -40,13 +41,14 @@ def weights(download: bool = True) -> Path:
         return Path(chosen)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    found = [try_to_load_from_cache(NETWORK, name) for name in FILES]
+    found = [try_to_load_from_cache(NETWORK, name, revision=REVISION) for name in FILES]
     if all(isinstance(path, str) for path in found):
         return Path(str(found[0])).parent
     if not download:
         raise Unsupported(f"The weights of {NETWORK} have not been downloaded yet.")
     try:
-        return [Path(hf_hub_download(NETWORK, name)) for name in FILES][0].parent
+        paths = [hf_hub_download(NETWORK, name, revision=REVISION) for name in FILES]
+        return Path(paths[0]).parent
     except Exception as error:  # each layer of the client has errors of its own
         raise Unsupported(
             f"{NETWORK} (88 MB) could not be downloaded from Hugging Face "
@@ -65,18 +67,29 @@ def identity() -> str:
 def deep(image: np.ndarray, copies: bool = False, network: str = "") -> np.ndarray:
     """One row of features, and no `copies`. `network` is the weights' `identity`, for the cache."""
     image = upright(image)
-    # Which end is up cannot be told, so the network sees both.
-    return (tokens(image, network) + tokens(image[::-1, ::-1], network))[None] / 2
+    # Which end is up cannot be told. Any rule will do that picks the same end of a turned copy.
+    if (np.diff(image, axis=0) ** 3).sum(dtype=float) < 0:
+        image = image[::-1, ::-1]
+    return tokens(image, network)[None]
 
 
-def tokens(image: np.ndarray, network: str = "") -> np.ndarray:
-    """The mean and the spread of the patch tokens after each of `BLOCKS`."""
+def both_ends(image: np.ndarray, copies: bool = False, network: str = "") -> np.ndarray:
+    """The features of a model without `one_pass`, whose references were seen either way up."""
+    image = upright(image)
+    return (tokens(image, network, 448) + tokens(image[::-1, ::-1], network, 448))[None] / 2
+
+
+def tokens(image: np.ndarray, network: str = "", largest: int = 308) -> np.ndarray:
+    """The mean and the spread of the patch tokens after each of `BLOCKS`.
+
+    Attention costs the square of the area, so only a middle of the `largest` side is seen.
+    """
     import torch
 
     with _loading:
         model = _load(network)
     torch.set_num_threads(1)  # each worker has one core, as everywhere in woodlib
-    image = image[centre((slice(0, image.shape[0]), slice(0, image.shape[1])), LARGEST_SIDE)]
+    image = image[centre((slice(0, image.shape[0]), slice(0, image.shape[1])), largest)]
     image = rescale(image, max(1, PATCH / min(image.shape)))
     pixels = torch.from_numpy((image - _IMAGENET_MEAN) / _IMAGENET_SPREAD)
     with torch.inference_mode():

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from woodlib.features.structure import pyramid
-from woodlib.images import rescale
+from woodlib.images import as_jpeg, rescale
 
 _OCTAVES = 5
 
@@ -21,8 +21,7 @@ def evidence(image: np.ndarray, copies: bool = True) -> np.ndarray:
 
 def jpeg(image: np.ndarray, quality: int = 75) -> np.ndarray:
     """The image as it comes back from a JPEG file."""
-    levels = cv2.convertScaleAbs(image, alpha=255)
-    file = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    file = np.frombuffer(as_jpeg(cv2.convertScaleAbs(image, alpha=255), quality), np.uint8)
     return np.divide(np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)), 255, dtype=np.float32)
 
 

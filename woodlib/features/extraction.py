@@ -16,7 +16,7 @@ import psutil
 from woodlib import cache, keys
 from woodlib.errors import Unsupported, some_of
 from woodlib.imagefile import MAX_PIXELS, memory_for
-from woodlib.parallel import WORTH_PROCESSES, run_all
+from woodlib.parallel import better_in_threads, run_all
 
 if TYPE_CHECKING:
     from woodlib.features.preparation import PlannedImage
@@ -38,6 +38,7 @@ class Extractor:
     # resolution is unknown.
     side: int | None = None
     measures: bool = False  # then `describe` takes `um_per_px` too: None but in a cross section
+    frees_gil: bool = False  # for nearly all its time, so that threads do as well as processes
 
     def at(self, plane: str, um_per_px: float | None) -> Extractor:
         """The extractor for tiles of this plane and resolution."""
@@ -84,7 +85,7 @@ def extract(
     new = [at for at, one in enumerate(descriptions) if not (one.entry and one.entry.exists())]
     workers = min(joblib.effective_n_jobs(n_jobs), _workers_that_fit(images, extractor))
     tasks = [descriptions[at] for at in new]
-    here = len(tasks) < WORTH_PROCESSES or not keys.same_in_every_process(extractor.describe)
+    here = extractor.frees_gil or better_in_threads(len(tasks), extractor.describe)
     done = run_all(_make_ready, tasks, workers, extractor.name, threads=here, batch=8)
     for at, ready in zip(new, done, strict=True):
         descriptions[at] = ready

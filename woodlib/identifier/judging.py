@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -76,21 +77,13 @@ def answer(
         rank = "genus"  # one tree cannot show where a species ends
     verdict = Verdict(rank, model.names(rank)[order[0]]) if rank else Verdict(None, None)
 
-    def results(of: str) -> list[str]:
-        """What claiming each species, or each one's genus, would give."""
-        doubts = [weighed, *([_weigh(model, rescaled, level)] if rescaled else [])]
-        said, *others = (
-            limits.claims(one.distances[None], np.array([rank]), model.taxa, of)[0]
-            for one in doubts
-        )
-        unsure = np.isin(model.taxa[of], model.taxa[of][~judges.all(axis=1)])
-        # Neither another camera nor a mixed bag of images says anything against a claim.
-        unsure |= divided or weighed.strangeness[1] > 1 and not rescaled
-        unsure |= (said != others[0])[model.taxa[of]] if others else False
-        return np.where(unsure, CANNOT_TELL, said[model.taxa[of]]).tolist()
-
     judged, also_fit = None, []
     if claim is not None:
+        doubts = [weighed, *([_weigh(model, rescaled, level)] if rescaled else [])]
+        # Neither another camera nor a mixed bag of images says anything against a claim.
+        void = np.array(~judges.all(axis=1))
+        void |= divided or weighed.strangeness[1] > 1 and not rescaled
+        results = partial(_claim_results, model, limits, doubts, rank, void)
         judged, by_species = _judge_claim(model, claim, results, notes), results("species")
         fitting = [
             i
@@ -173,6 +166,21 @@ def _rescaled(sightings: Sequence[Sighting]) -> list[Sighting]:
         if len(some) > len(measured) / 2:
             return some
     return []
+
+
+def _claim_results(
+    model: Identifier, limits: Limits, doubts: list[Weighed], rank: str, void: np.ndarray, of: str
+) -> list[str]:
+    """What claiming each species, or each one's genus, would give.
+
+    It cannot be told where a species of the taxon is `void`, or where the `doubts` differ.
+    """
+    taxon = model.taxa[of]
+    said = np.array(
+        [limits.claims(one.distances[None], np.array([rank]), model.taxa, of)[0] for one in doubts]
+    )[:, taxon]
+    unsure = np.isin(taxon, taxon[void]) | (said != said[0]).any(axis=0)
+    return np.where(unsure, CANNOT_TELL, said[0]).tolist()
 
 
 def _judge_claim(

@@ -22,7 +22,7 @@ from woodlib.imagefile import ImageSource
 from woodlib.methods import DEFAULT, IDENTIFYING, METHODS, Method
 from woodlib.models.calibration import Calibration
 from woodlib.models.gaussians import Gaussians
-from woodlib.parallel import run_all
+from woodlib.parallel import better_in_threads, run_all
 from woodlib.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -46,9 +46,10 @@ class Identifier:
     score: dict[str, Any]  # as `woodlib evaluate --json` gives it
     views: dict[str, View]  # by plane
     calibrations: dict[str, Calibration]  # by `situation`
-    # Format 1 has neither of these.
+    # Format 1 has none of these.
     limits: dict[str, Limits] = field(default_factory=dict)  # by `situation`
     made: dict[str, Any] = field(default_factory=dict)  # when, by what, and from what
+    one_pass: bool = False  # for `deep`: whether the network sees an image once, or either way up
 
     @classmethod
     def train(
@@ -127,7 +128,8 @@ class Identifier:
     def look_at(self, queries: Sequence[Query], n_jobs: int = -1) -> list[Sighting | WoodlibError]:
         """As `look`, with the error in the place of an image that cannot be judged."""
         sight = partial(sight_or_fault, self, self._describe)
-        return run_all(sight, queries, n_jobs, "Identifying", threads=True)
+        here = bool(self.network) or better_in_threads(len(queries), sight_or_fault)
+        return run_all(sight, queries, n_jobs, "Identifying", threads=here, batch=32)
 
     def answer(
         self, sightings: Sequence[Sighting], level: float = 0.9, claim: str | None = None
@@ -234,6 +236,8 @@ class Identifier:
                 f"The model was trained with other weights than those in {deep.weights()}. "
                 "Point WOODLIB_DINOV2 at those, or train it again."
             )
+        if self.network and not self.one_pass:
+            return partial(deep.both_ends, network=self.network)
         return partial(METHODS[self.method].extractor(Parameters()).describe, copies=False)
 
     def _check(self) -> None:

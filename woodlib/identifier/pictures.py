@@ -9,7 +9,7 @@ import numpy as np
 from woodlib.anatomy import measure
 from woodlib.anatomy.outlines import outlined
 from woodlib.identifier.view import Sighting
-from woodlib.images import rescale, stretch
+from woodlib.images import as_jpeg, rescale, stretch
 from woodlib.screening.marks import wood_box
 
 _SIDE = 800  # pixels
@@ -31,9 +31,8 @@ def query(seen: Sighting) -> tuple[bytes, bool]:
         shown = tuple(slice(round(span.start * gain), round(span.stop * gain)) for span in box)
         drawn, size = outlined(rgb[box], found, rays=False), picture[shown].shape[1::-1]
         picture[shown] = cv2.resize(drawn, size, interpolation=cv2.INTER_AREA)
-    return _with_bar(picture, seen.um_per_px and seen.um_per_px * grey.shape[1]), bool(
-        found.vessel_diameter
-    )
+    width = seen.um_per_px and seen.um_per_px * grey.shape[1]
+    return _with_bar(picture, width), bool(found.vessel_diameter)
 
 
 def reference(jpeg: bytes, width: float | None) -> bytes:
@@ -60,4 +59,4 @@ def _with_bar(rgb: np.ndarray, width: float | None) -> bytes:
             strip, text, place, cv2.FONT_HERSHEY_SIMPLEX, high / 42, (0, 0, 0), 1, cv2.LINE_AA
         )
         rgb = np.vstack([rgb, strip])
-    return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    return as_jpeg(rgb, 80)

@@ -73,6 +73,7 @@ def fit(
     return names | {
         "method": method.name,
         "network": network,
+        "one_pass": bool(network),
         "crop": list(parameters.crop) if parameters.crop else None,
         "simulated": data.simulated,
         "held_out": split,

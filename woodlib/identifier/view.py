@@ -12,7 +12,7 @@ from woodlib.errors import WoodlibError
 from woodlib.features.upright import upright
 from woodlib.identifier.answer import Reference
 from woodlib.imagefile import ImageSource
-from woodlib.images import centre, crop_box, rescale, scale_factor, working_image
+from woodlib.images import as_jpeg, centre, crop_box, rescale, scale_factor, working_image
 from woodlib.models.gaussians import Gaussians, nearest_of_each
 from woodlib.screening.marks import wood_box
 
@@ -160,4 +160,4 @@ def thumbnail(image: np.ndarray, side: int = THUMBNAIL_SIDE) -> tuple[bytes, int
     whole = (slice(0, image.shape[0]), slice(0, image.shape[1]))
     square = upright(image[centre(whole, min(image.shape))])
     small = cv2.convertScaleAbs(rescale(square, min(1, side / len(square))).clip(0), alpha=255)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes(), len(square)
+    return as_jpeg(small, 50), len(square)

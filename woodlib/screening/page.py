@@ -6,11 +6,9 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
-import cv2
-
 from woodlib.collection import Report
 from woodlib.files import atomic, check_own_page
-from woodlib.images import rescale
+from woodlib.images import as_jpeg, rescale
 from woodlib.screening.review import TOPICS, Finding
 
 MOST_SHOWN = 24  # findings of one topic that get pictures
@@ -53,8 +51,7 @@ def write_page(report: Report, findings: Sequence[Finding], path: Path) -> None:
     @cache
     def figure(name: str) -> str:
         image = sources[name].read_colour()
-        small = rescale(image, min(1, _SIDE / max(image.shape)))[..., ::-1]
-        jpeg = base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].data)
+        jpeg = base64.b64encode(as_jpeg(rescale(image, min(1, _SIDE / max(image.shape))), 70))
         picture = f'<img src="data:image/jpeg;base64,{jpeg.decode()}" alt="{escape(name)}">'
         return f"<figure>{picture}<figcaption>{escape(name)}</figcaption></figure>"
 
