@@ -66,11 +66,8 @@ def identity() -> str:
 
 def deep(image: np.ndarray, copies: bool = False, network: str = "") -> np.ndarray:
     """One row of features, and no `copies`. `network` is the weights' `identity`, for the cache."""
-    image = upright(image)
-    # Which end is up cannot be told. Any rule will do that picks the same end of a turned copy.
-    if (np.diff(image, axis=0) ** 3).sum(dtype=float) < 0:
-        image = image[::-1, ::-1]
-    return tokens(image, network)[None]
+    # The network drops a part of a patch. With this rim, it drops at most half of one.
+    return tokens(np.pad(upright(image), (0, PATCH // 2), "symmetric"), network)[None]
 
 
 def both_ends(image: np.ndarray, copies: bool = False, network: str = "") -> np.ndarray:
