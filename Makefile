@@ -26,8 +26,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -rsfE -n 2 -m "not book and not manual"
-	$(BIN)/pytest -q -rsfE -m book tests/test_notebooks.py
+	$(BIN)/pytest -q -rsfE -n 2 --dist loadgroup -m "not manual"
 
 pairs: $(READY)
 	$(BIN)/python -m woodlib.site.sources $(CHAPTERS)

@@ -1,4 +1,4 @@
-"""`deep` in one pass at 224 pixels, against both ends up at 324: python benchmarks/deep.py DATA..."""
+"""`deep` against two passes at 324 pixels: python benchmarks/deep.py DATA [DATA...]."""
 
 import sys
 import time

@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -6,13 +7,30 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from woodlib import process
+
 AWKWARD = ["Acer <script>alert(1)</script>", "Ulmus $a$ *b* {c} {ref}`d`", "=Quercus \"e\" 'f'"]
+
+
+def pytest_configure():
+    process.tune()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker builds the book and tests it, while the other takes the rest."""
+    for item in items:
+        if item.get_closest_marker("book"):
+            item.add_marker(pytest.mark.xdist_group("book"))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """The workers of one run share it, and so compile each loop once."""
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WOODLIB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WOODLIB_CACHE", str(run / "cache"))
         yield
 
 

@@ -70,12 +70,6 @@ def one_species(tmp_path_factory, private_cache):
     return table[["tree"]].assign(species=[f"Name {n}" for n in name], number=name, pixels=pixels)
 
 
-def assert_at_chance(collection):
-    # Chance is 0.25, and 24 trees leave it about 0.15 either way.
-    for method in ("texture", "lpq-rf", "bof-svm"):
-        assert evaluate(collection, method, "trees", QUICK).accuracy < 0.4, method
-
-
 @pytest.mark.parametrize("mark", [with_bar, with_field])
 def test_marks_that_go_with_names_earn_nothing(one_species, filed, mark):
     pixels = list(map(mark, one_species["pixels"], one_species["number"]))
@@ -83,7 +77,9 @@ def test_marks_that_go_with_names_earn_nothing(one_species, filed, mark):
     assert "round field is cut from" in str(collection.problems)
     planned = plan_plane(collection, "transverse", QUICK, None).images
     assert len({str(image.preparation.box) for image in planned}) == 1
-    assert_at_chance(collection)
+    for image in planned:  # what is left is the same whatever the name
+        unmarked = one_species["pixels"][int(image.name.removesuffix(".png"))]
+        assert np.array_equal(image.tiles(), image.preparation.tiles(unmarked))
     uncut = QUICK.but(crop=(0, 0, 0, 0))
     assert evaluate(collection, "texture", "trees", uncut).accuracy > 0.4
 
@@ -105,13 +101,19 @@ def save_tiff(path, pixels, um_per_px):
 
 
 def test_a_lens_that_only_the_tags_state_earns_nothing(one_species, filed):
-    path = filed(one_species.assign(suffix="tif"))
-    for at, (image, name) in enumerate(one_species[["pixels", "number"]].to_numpy()):
-        zoom = 0.75 if name < 2 else 1
-        save_tiff(path.with_name(f"{at}.tif"), rescale(image, zoom)[:144, :144], 3 / zoom)
-    collection = load_collection(path, n_jobs=1)
-    assert "um_per_px was read from 48 files: 3, 4." in str(collection.problems)
-    assert_at_chance(collection)
+    scores = []
+    for seed in range(4):
+        names = np.random.default_rng(seed).permutation(np.arange(24) % 4).repeat(2)
+        path = filed(one_species.assign(suffix="tif", species=[f"Name {n}" for n in names]))
+        for at, (image, name) in enumerate(zip(one_species["pixels"], names, strict=True)):
+            zoom = 0.75 if name < 2 else 1
+            save_tiff(path.with_name(f"{at}.tif"), rescale(image, zoom)[:144, :144], 3 / zoom)
+        collection = load_collection(path, n_jobs=1)
+        assert "um_per_px was read from 48 files: 3, 4." in str(collection.problems)
+        methods = ("texture", "lpq-rf", "bof-svm")
+        scores.append([evaluate(collection, one, "trees", QUICK).accuracy for one in methods])
+    # Chance is 0.25, and the lens would give 0.5. One deal of 24 trees leaves 0.16 either way.
+    assert np.mean(scores, axis=0).max() < 0.38
 
 
 @pytest.mark.parametrize(
