@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+import joblib
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -56,6 +57,8 @@ def run_chapters(
 ) -> dict[str, tuple[NotebookNode, float]]:
     """Each notebook executed, with its seconds. The first failure stops the others."""
     environment = private_environment(work)
+    # While other chapters wait no core is idle, so more workers would only cost their start.
+    own_cores = {"LOKY_MAX_CPU_COUNT": str(max(1, joblib.cpu_count() // at_once))}
     kernels: list[AsyncKernelManager] = []
     stopping = threading.Event()
     cells = sum(cell.cell_type == "code" for one in notebooks.values() for cell in one.cells)
@@ -69,7 +72,9 @@ def run_chapters(
             self.connection_file = str(work / "jupyter" / f"kernel-{id(self)}.json")
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             options["extra_arguments"] += [f"--IPKernelApp.exec_lines={process.TUNE}"]
-            await super().start_kernel(**options | quiet | {"env": environment, "cwd": work})
+            last = len(notebooks) - len(kernels) <= at_once
+            place = {"env": environment | ({} if last else own_cores), "cwd": work}
+            await super().start_kernel(**options | quiet | place)
             kernels.append(self)
             if stopping.is_set():
                 _kill(self)
