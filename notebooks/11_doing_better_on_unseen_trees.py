@@ -389,8 +389,8 @@ for reason, absent in left_out.items():
     page.missing("Left out: {methods}. {reason}", methods=absent, reason=reason)
 if not parameters.with_deep:
     page.say(
-        "**This page left out `deep`.** It needs the `deep` extra, a download of 88 MB and a fifth of a "
-        "second an image. To include it, install that extra and set `with_deep` to `yes`."
+        "**This page left out `deep`.** It needs the `deep` extra, and a download of 88 MB. "
+        "To include it, install that extra and set `with_deep` to `yes`."
     )
 say_notes(page, [results["texture", strictest]])
 

@@ -60,6 +60,22 @@ def test_evaluate_gives_both_scores_on_the_same_rows(woodlib, wood, tmp_path):
     assert pd.read_csv(tmp_path / "species.csv")["n"].tolist().count(0) == 2
 
 
+def test_an_unchanged_evaluate_loads_no_model_and_a_changed_one_is_scored_again(changed):
+    folder = changed(lambda manifest: manifest)
+
+    def run(*options):
+        command = ["-X", "importtime", "-m", "woodlib", "evaluate", folder, "--method", "lpq-rf"]
+        done = subprocess.run([sys.executable, *command, *QUICK, *options], capture_output=True)
+        return done.stdout, b"sklearn" in done.stderr
+
+    (first, loaded), again = run(), run()
+    assert b"lpq-rf" in first and loaded and again == (first, False)
+    assert run("--split", "trees")[0] != first
+    picture = next(folder.rglob("*transverse.jpg"))
+    cv2.imwrite(str(picture), cv2.imread(str(picture)).swapaxes(0, 1))
+    assert run()[1]
+
+
 def without_trees(manifest):
     return manifest.assign(sample=manifest["tree"] + manifest["sample"]).drop(columns="tree")
 

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from woodlib.collection import Collection, load_collection
-from woodlib.collection.problems import Problem
 from woodlib.collection.table import SAMPLE
 from woodlib.errors import Unsupported, WoodlibError
 from woodlib.evaluation import Predictions, difference, evaluate, predict, same_rows, split_faults
@@ -37,9 +36,9 @@ Sources = dict[str, Collection | FeatureTable]  # what each method is scored on
 
 @dataclass(frozen=True)
 class Comparison:
+    collection: Collection | None  # a table of features needs none
     results: list[Predictions]
     skipped: list[str]
-    problems: tuple[Problem, ...]
     simulated: bool
     group_name: str = "tree"
 
@@ -63,8 +62,9 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """All that a reader of the scores should know, each thing once."""
-        notes = [str(problem) for problem in self.problems[:_MOST_WARNINGS]]
-        if (more := len(self.problems) - _MOST_WARNINGS) > 0:
+        problems = self.collection.problems if self.collection else ()
+        notes = [str(problem) for problem in problems[:_MOST_WARNINGS]]
+        if (more := len(problems) - _MOST_WARNINGS) > 0:
             notes.append(f"`woodlib check` lists {more} more warnings.")
         if self.simulated:
             notes.append("This wood is simulated: the scores are no evidence about real wood.")
@@ -147,8 +147,7 @@ def compare(
         sources[OWN] = table = read_features(features, collection, parameters.family)
         simulated |= "simulated" in table.rows
     plan, skipped = _plan(sources, asked, parameters, collection.source if collection else features)
-    problems = collection.problems if collection else ()
-    comparison = Comparison([], skipped, problems, simulated, parameters.group_name)
+    comparison = Comparison(collection, [], skipped, simulated, parameters.group_name)
     if parameters.out is None:
         return replace(comparison, results=_run(sources, plan, parameters))
     with publishing(parameters.out, FILES) as draft:

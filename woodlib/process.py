@@ -7,6 +7,6 @@ TUNE = "__import__('woodlib.process').process.tune()"  # for a process that we s
 
 
 def tune() -> None:
-    """The libraries' imports leave a million lasting objects. Spare the collector most visits."""
+    """The libraries' imports leave many lasting objects. Spare the collector most visits."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

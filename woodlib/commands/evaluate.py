@@ -2,12 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from woodlib.commands import options
+from woodlib.parameters import Parameters
 
 
 def evaluate(
@@ -67,12 +69,38 @@ def evaluate(
     Example: woodlib evaluate wood --method mvrf --split trees
     """
     parameters = options.parameters_among(locals())
+    text, scores, notes = _report(parameters, methods, splits, features)
+    print(scores if as_json else text)
+    for note in notes if as_json else []:
+        print(note, file=sys.stderr)
+
+
+def _report(
+    parameters: Parameters,
+    methods: list[str] | None,
+    splits: list[str] | None,
+    features: Path | None,
+) -> tuple[str, str, list[str]]:
+    """The scores as text and as JSON, and their notes.
+
+    They are kept, since loading scikit-learn takes longer than all else in an unchanged run.
+    """
+    from woodlib import cache, keys, load_collection
+
+    def state(collection: Any) -> str | None:
+        return keys.key(vars(replace(collection, table=collection.table.to_dict("list"))))
+
+    other_files = features or parameters.out or "deep" in (methods or [])
+    entry = None if other_files else cache.entry("reports", _report, parameters, methods, splits)
+    before, report = cache.load(entry) or (None, ("", "", []))
+    if before and parameters.data:
+        now = load_collection(parameters.data, family=parameters.family, n_jobs=parameters.n_jobs)
+        if state(now) == before:
+            return report
     from woodlib.comparison import compare
 
     comparison = compare(parameters, methods, splits, features)
-    if as_json:
-        print(json.dumps(comparison.scores, indent=2))
-        for note in comparison.notes:
-            print(note, file=sys.stderr)
-    else:
-        print(comparison.as_text())
+    report = comparison.as_text(), json.dumps(comparison.scores, indent=2), comparison.notes
+    if entry:
+        cache.store(entry, (state(comparison.collection), report))
+    return report
