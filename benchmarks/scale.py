@@ -1,6 +1,6 @@
 """How the commands' time and memory grow: with images, with species, and with pixels.
 
-The arguments name the methods to time on the large collections: mvrf by default.
+The arguments name the methods to time on the large collections: combined by default.
 """
 
 import subprocess
@@ -36,6 +36,6 @@ if __name__ == "__main__":
         seconds = min(repeat(lambda start=start: python(*start), number=1, repeat=5))
         print(f"python {' '.join(start)}: {seconds:.2f} s")
     for name, (samples, shape) in CASES.items():
-        evaluate(name, manifest(samples, **shape), sys.argv[1:] or ["mvrf"])
+        evaluate(name, manifest(samples, **shape), sys.argv[1:] or ["combined"])
     raw = manifest(4, size=(4800, 3600), resolution=0.74, **RAW)
     evaluate("4 images of 4800 × 3600", raw, ["lpq-rf", "bof-svm", "texture"])

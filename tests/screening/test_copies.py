@@ -56,6 +56,15 @@ def test_a_copy_under_another_species_is_an_error(sections, filed):
         load_collection(filed(sections, copy), n_jobs=1)
 
 
+def test_a_slight_likeness_joins_trees_but_is_no_error(sections, filed, tmp_path, monkeypatch):
+    monkeypatch.setenv("WOODLIB_CACHE", str(tmp_path / "own"))
+    last = len(sections) - 1
+    monkeypatch.setattr(copies, "_nominate", lambda _: [(at, last) for at in range(last)])
+    monkeypatch.setattr(copies, "shared_keypoints", lambda *_: 6)
+    collection = load_collection(filed(sections), n_jobs=1)
+    assert collection.table[collection.table["tree"].str.contains(r"\+")]["species"].nunique() == 1
+
+
 def test_a_stamp_that_images_share_joins_none_of_them(sections, filed):
     def stamped(image):
         image = image.copy()
@@ -75,7 +84,7 @@ def test_sound_wood_is_left_as_it_is(wood):
 
 def test_few_pairs_are_compared_and_a_second_run_compares_none(sections, filed, monkeypatch):
     path, compared = filed(sections.assign(pixels=sections["pixels"].map(np.flipud))), []
-    monkeypatch.setattr(copies, "share_wood", lambda *pair: compared.append(pair))
+    monkeypatch.setattr(copies, "shared_keypoints", lambda *pair: compared.append(pair))
     load_collection(path, n_jobs=1)
     assert 0 < len(compared) <= copies.PARTNERS * len(sections)
     monkeypatch.setattr(ImageSource, "levels", None)

@@ -17,7 +17,7 @@ from woodlib.collection.scan import load_sketch
 from woodlib.collection.table import SAMPLE, sources_of
 from woodlib.errors import some_of
 from woodlib.images import SAME_RESOLUTION
-from woodlib.screening.copies import find_copies
+from woodlib.screening.copies import CERTAIN, find_copies
 
 Pairs = list[tuple[str, str]]
 
@@ -75,7 +75,9 @@ def copies_among(rows: pd.DataFrame, n_jobs: int) -> Pairs:
     species, trees = rows["species"].tolist(), rows["tree"].tolist()
     ranked = sorted(
         (species[a] == species[b], trees[a] == trees[b], *sorted([names[a], names[b]]))
-        for a, b in pairs
+        for (a, b), keypoints in pairs.items()
+        # A doubtful pair within a species costs a little data. Between two it would stop all work.
+        if species[a] == species[b] or keypoints >= CERTAIN
     )
     return [(one, other) for *_, one, other in ranked]
 

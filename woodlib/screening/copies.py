@@ -4,7 +4,6 @@ Keypoints nominate a few partners for each image, and only those pairs are compa
 """
 
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +19,7 @@ PARTNERS = 4  # nominated by each image
 _TABLES, _BITS, _WINDOW = 12, 32, 2  # of the search for like keypoints
 _NEAR = 0.3  # between the unit-length descriptors of one spot in two images
 _AGREEING = 5  # keypoints that one placement must explain
+CERTAIN = 12  # of those. Among 24,000 images of fibres, chance made six agree.
 _ALIKE = 0.55  # the correlation of detail, in most of the shared field
 
 
@@ -48,25 +48,25 @@ def sketch(grey: np.ndarray) -> Sketch:
 
 def find_copies(
     count: int, sketch_of: Callable[[int], Sketch], n_jobs: int = -1
-) -> list[tuple[int, int]]:
-    """The pairs, among `count` images, that share wood."""
+) -> dict[tuple[int, int], int]:
+    """The pairs, among `count` images, that share wood, and how many keypoints say so."""
     pairs = _nominate([sketch_of(image).descriptors for image in range(count)])
 
-    def confirmed(pair: tuple[int, int]) -> bool:
-        return share_wood(*map(sketch_of, pair))
+    def compare(pair: tuple[int, int]) -> int:
+        return shared_keypoints(*map(sketch_of, pair))
 
-    verdicts = run_all(confirmed, pairs, n_jobs, "Looking for copies", threads=True, batch=64)
-    return list(compress(pairs, verdicts))
+    counts = run_all(compare, pairs, n_jobs, "Looking for copies", threads=True, batch=64)
+    return {pair: shared for pair, shared in zip(pairs, counts, strict=True) if shared}
 
 
-def share_wood(one: Sketch, other: Sketch) -> bool:
-    """Whether one image, moved, turned, resized and perhaps mirrored, lies on the other."""
+def shared_keypoints(one: Sketch, other: Sketch) -> int:
+    """0, unless one image, moved, turned, resized and perhaps mirrored, lies on the other."""
     if min(len(one.points), len(other.points)) < _AGREEING:
-        return False
+        return 0
     matches = cv2.BFMatcher(crossCheck=True).match(_unit(one.descriptors), _unit(other.descriptors))
     close = [(m.queryIdx, m.trainIdx) for m in matches if m.distance < 1.5 * _NEAR]
     if len(close) < _AGREEING:
-        return False
+        return 0
     ours, theirs = np.transpose(close)
     for mirror in np.array([[1, 1], [-1, 1]], np.float32):
         placement, agreeing = cv2.estimateAffinePartial2D(
@@ -75,8 +75,8 @@ def share_wood(one: Sketch, other: Sketch) -> bool:
         if agreeing.sum() >= _AGREEING and 0.2 < np.hypot(*placement[0, :2]) < 5:
             placement[:, :2] *= mirror
             if _likeness(one.pixels, other.pixels, placement) > _ALIKE:
-                return True
-    return False
+                return int(agreeing.sum())
+    return 0
 
 
 def _likeness(one: np.ndarray, other: np.ndarray, placement: np.ndarray) -> float:
