@@ -460,8 +460,8 @@ def fold(tested, count, same_total):
 curves = {}
 for series, same_total in {"all their images": False, "no more images": True}.items():
     for count in range(1, enough):
-        cv = [fold(tested, count, same_total) for tested in range(enough)]
-        curves[series, count] = predict(rich, model, "trees", parameters, folds=cv)
+        turns = [fold(tested, count, same_total) for tested in range(enough)]
+        curves[series, count] = predict(rich, model, "trees", parameters, folds=turns)
 
 # %% tags=["hide-input"]
 x = f"training {page.groups} of each species"

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import symtable
 import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -94,6 +95,25 @@ def test_at_most_a_tenth_of_the_code_is_under_an_if(name):
     tests = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.If)]
     under = {at for node in tests for at in range(node.body[0].lineno, node.end_lineno + 1)}
     assert len(under & lines) <= len(lines) / 10
+
+
+@every_chapter
+def test_no_cell_reuses_a_name_that_a_function_still_reads(name):
+    reads, bound, spoilt, faults = {}, set(), {}, []
+    for cell in (cell for cell in read(name).cells if cell.cell_type == "code"):
+        table = symtable.symtable(cell.source, name, "exec")
+        assigned = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()}
+        for function, names in reads.items():
+            spoilt[function] |= names & bound & assigned
+        for function in (node for node in ast.parse(cell.source).body if hasattr(node, "args")):
+            own = next(one for one in table.get_children() if one.get_name() == function.name)
+            scopes = [one for one in (own, *own.get_children()) if hasattr(one, "get_globals")]
+            reads[function.name] = {one for scope in scopes for one in scope.get_globals()}
+            spoilt[function.name] = set()
+        used = {node.id for node in ast.walk(ast.parse(cell.source)) if isinstance(node, ast.Name)}
+        faults += [(function, spoilt[function]) for function in used & {*reads} if spoilt[function]]
+        bound |= assigned
+    assert not faults
 
 
 def test_the_manual_lists_every_parameter_as_it_is_defined():
