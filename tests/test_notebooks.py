@@ -101,16 +101,16 @@ def test_at_most_a_tenth_of_the_code_is_under_an_if(name):
 def test_no_cell_reuses_a_name_that_a_function_still_reads(name):
     reads, bound, spoilt, faults = {}, set(), {}, []
     for cell in (cell for cell in read(name).cells if cell.cell_type == "code"):
-        table = symtable.symtable(cell.source, name, "exec")
+        tree, table = ast.parse(cell.source), symtable.symtable(cell.source, name, "exec")
         assigned = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()}
         for function, names in reads.items():
             spoilt[function] |= names & bound & assigned
-        for function in (node for node in ast.parse(cell.source).body if hasattr(node, "args")):
+        for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             own = next(one for one in table.get_children() if one.get_name() == function.name)
             scopes = [one for one in (own, *own.get_children()) if hasattr(one, "get_globals")]
             reads[function.name] = {one for scope in scopes for one in scope.get_globals()}
             spoilt[function.name] = set()
-        used = {node.id for node in ast.walk(ast.parse(cell.source)) if isinstance(node, ast.Name)}
+        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         faults += [(function, spoilt[function]) for function in used & {*reads} if spoilt[function]]
         bound |= assigned
     assert not faults

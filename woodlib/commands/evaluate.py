@@ -70,9 +70,12 @@ def evaluate(
     """
     parameters = options.parameters_among(locals())
     text, scores, notes = _report(parameters, methods, splits, features)
-    print(scores if as_json else text)
-    for note in notes if as_json else []:
-        print(note, file=sys.stderr)
+    if as_json:
+        print(scores)
+        for note in notes:
+            print(note, file=sys.stderr)
+    else:
+        print(text)
 
 
 def _report(
